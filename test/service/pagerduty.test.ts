@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { revokedEgress } from '../support/reports.js';
 import { CLUSTER, finding, findings, report } from './builders.js';
 import { FakePagerDuty } from './fake-pagerduty.js';
-import { startFleet } from './fleet.js';
+import { HOME, startFleet } from './fleet.js';
 
 const audited = revokedEgress({ name: CLUSTER.name }).audit();
 const { incidents } = audited;
@@ -91,6 +91,61 @@ describe('a PagerDuty route', () => {
     slack.intercept = (accept) => accept();
     await run({ payments: report([finding()]) });
     expect(pager.incidents).toEqual([{ key: 'f1', status: 'triggered' }]);
+  });
+
+  it('resolves the page of a cluster that is deleted', async () => {
+    const { run, pager } = await startWithPager();
+    await run({ payments: outage });
+    await run({});
+    expect(pager.incidents).toEqual([{ key, status: 'resolved' }]);
+  });
+
+  it.each(['member', 'off'])(
+    'resolves once when the cluster leaves the scope, and pages again when it returns (hub: %s)',
+    async (securityHub) => {
+      const { run, pager, config, settings } = await startWithPager();
+      config.deploy = { ...settings, securityHub };
+      await run({ payments: outage });
+      config.scope = { exclude: { clusters: ['payments'] } };
+      const { events } = await run({ payments: outage });
+      expect(events.filter(({ type }) => type !== 'coverage-lost')).toEqual([]);
+      expect(pager.incidents).toEqual([{ key, status: 'resolved' }]);
+      expect((await run({ payments: outage })).summary.messages).toBe(0);
+      config.scope = {};
+      expect((await run({ payments: outage })).published).toEqual([]);
+      expect(pager.incidents).toEqual(['resolved', 'triggered'].map((status) => ({ key, status })));
+    },
+  );
+
+  it('does not page late for a cluster that left the scope while PagerDuty was down', async () => {
+    const { run, pager, config, slack } = await startWithPager();
+    slack.intercept = () => ({ status: 500, body: '' });
+    await expect(run({ payments: outage })).rejects.toThrow('500');
+    slack.intercept = (accept) => accept();
+    config.scope = { exclude: { clusters: ['payments'] } };
+    expect((await run({ payments: outage })).summary.pendingDeliveries).toBe(0);
+    expect(pager.incidents).toEqual([]);
+  });
+
+  it.each([CLUSTER.accountId, HOME, 'the worker'])('stays open when %s fails', async (place) => {
+    const { run, pager, aws } = await startWithPager();
+    await run({ payments: outage });
+    aws.denied.add(place);
+    expect((await run({ payments: 'Sandbox.Timedout' })).gaps).toHaveLength(1);
+    expect(pager.incidents).toEqual([{ key, status: 'triggered' }]);
+  });
+
+  it.each([
+    ['pager', 'resolved'],
+    ['another', 'triggered'],
+  ])('that gives way to one with the secret %s leaves its page %s after the cure', async (routingKeySecret, status) => {
+    const { run, pager, config } = await startWithPager();
+    await run({ payments: outage });
+    config.routes = [{ name: 'heir', match: { owners: ['others'] }, pagerDuty: { routingKeySecret } }];
+    await run({ payments: outage });
+    expect(pager.incidents).toEqual([{ key, status: 'triggered' }]);
+    await run({ payments: report() });
+    expect(pager.incidents).toEqual([{ key, status }]);
   });
 
   it('sends the worst of a storm first, and the rest in the next run', async () => {

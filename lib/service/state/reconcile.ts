@@ -7,6 +7,7 @@ import { queueHubUpdates } from '../sinks/hub-queue.js';
 import type { Place } from '../sinks/routing.js';
 import { DAY_MS, elapsedMs } from '../time.js';
 import { incidentIdsOf } from './incident-ids.js';
+import { type Pagers, withPagesHandedOver } from './pages.js';
 import { type ClusterState, type Outbox, STATE_VERSION } from './state.js';
 import { Transitions } from './transitions.js';
 
@@ -22,8 +23,7 @@ export interface Observation {
 
 export interface Policy {
   sinksFor: (event: AuditEvent, places?: readonly Place[]) => string[];
-  /** The sinks that keep an alert open until they hear of its end. */
-  pagers?: readonly string[];
+  pagers?: Pagers;
   /** Names the hub that findings go to; undefined when Security Hub is not used. */
   hubDestination: string | undefined;
   confirmAfterMs: number;
@@ -39,12 +39,13 @@ const NO_HISTORY: History = { open: [], unconfirmed: [], recentlyResolved: [], o
 export function reconcile(stored: ClusterState | undefined, observation: Observation, policy: Policy): ClusterState {
   const { cluster, at, report } = observation;
   if (stored && elapsedMs(stored.observedAt, at) <= 0) return stored;
-  const before = stored ?? NO_HISTORY;
+  const { pagers = {} } = policy;
+  const before = stored ? withPagesHandedOver(stored, pagers) : NO_HISTORY;
   const recent = before.recentlyResolved.filter((resolved) => elapsedMs(resolved.at, at) < HUB_RETENTION_MS);
   const deleted = report === 'deleted';
   const tags = observation.tags ?? stored?.tags;
   const sinksFor = (event: AuditEvent): string[] => policy.sinksFor(event, [placeOf({ cluster, tags })]);
-  const next = new Transitions(cluster, at, { ...policy, sinksFor }, deleted ? [] : report.incidents);
+  const next = new Transitions(cluster, at, { ...policy, pagers, sinksFor }, deleted ? [] : report.incidents);
   if (deleted) for (const entry of before.open) next.resolve(entry, 'cluster-deleted');
   else compare(next, { ...before, recentlyResolved: recent }, report, at);
   const resolved = next.resolved.map(({ finding: { id, severity, state } }) => ({ id, at, was: { severity, state } }));
@@ -56,11 +57,12 @@ export function reconcile(stored: ClusterState | undefined, observation: Observa
     deleted,
     owner: (deleted ? undefined : report.owner) ?? stored?.owner,
     ...(tags && Object.keys(tags).length > 0 && { tags }),
+    ...(Object.keys(pagers).length > 0 && { pagers }),
     complete: deleted || report.coverage.complete,
     wasComplete: stored?.complete ?? false,
     unconfirmed: next.unconfirmed,
     recentlyResolved: deleted ? [] : [...indexBy([...recent, ...resolved], ({ id }) => id).values()],
-    outbox: [...(deleted ? before.outbox : withoutSuppressed(before.outbox, report, policy)), ...withStillOpen(next)],
+    outbox: [...(deleted ? before.outbox : withoutSuppressed(before.outbox, report, pagers)), ...withStillOpen(next)],
     ...queueHubUpdates(before, next, at, policy.hubDestination),
   };
 }
@@ -93,12 +95,12 @@ function withStillOpen({ outbox, open }: Transitions): Outbox {
 }
 
 /** A suppression also holds for what still waits for a sink that was down, unless that tells of something worse. */
-function withoutSuppressed(outbox: Outbox, { suppressed }: ClusterReport, { pagers = [] }: Policy): Outbox {
+function withoutSuppressed(outbox: Outbox, { suppressed }: ClusterReport, pagers: Pagers): Outbox {
   const severities = new Map(suppressed.map(({ id, severity }) => [id, severity]));
   return outbox.flatMap(({ event, sinks }) => {
     const covered = 'finding' in event && severities.get(event.finding.id);
     if (!covered || !isAtLeast(covered, event.finding.severity)) return { event, sinks };
-    const toClose = event.type === 'resolved' ? sinks.filter((sink) => pagers.includes(sink)) : [];
+    const toClose = event.type === 'resolved' ? sinks.filter((sink) => sink in pagers) : [];
     return toClose.length > 0 ? { event, sinks: toClose } : [];
   });
 }

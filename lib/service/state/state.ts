@@ -51,6 +51,8 @@ export const clusterStateSchema = z.object({
   owner: z.string().optional(),
   /** The cluster's tags that routes ask about, as they were last read. */
   tags: z.record(z.string(), z.string()).optional(),
+  /** The PagerDuty routes of that read, by which a renamed one is recognised. */
+  pagers: z.record(z.string(), z.string()).optional(),
   /** Whether the read was whole, and whether the one before it was. */
   complete: z.boolean(),
   wasComplete: z.boolean(),

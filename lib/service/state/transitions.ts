@@ -5,13 +5,14 @@ import type { ClusterReport, Finding, Incident } from '../../model/findings/type
 import { type AuditEvent, briefIncident, type ClusterIdentity, type FindingEvent, findingEvent } from '../events.js';
 import { elapsedMs } from '../time.js';
 import { type Announced, incidentFields, withIncidentId } from './incident-ids.js';
+import type { Pagers } from './pages.js';
 import { absenceNeededMs, isConfirmed, MEMORY_MS } from './patience.js';
 import type { ClusterState, OpenFinding, Outbox } from './state.js';
 import { stillExplained } from './what-changed.js';
 
 interface Rules {
   sinksFor: (event: AuditEvent) => string[];
-  pagers?: readonly string[];
+  pagers: Pagers;
   confirmAfterMs: number;
 }
 
@@ -89,7 +90,7 @@ export class Transitions {
   /** Nobody is told, but a page would stay open for ever. */
   withdraw(entry: OpenFinding): void {
     this.withdrawn.push(entry);
-    const pagers = entry.told.sinks.filter((sink) => this.rules.pagers?.includes(sink));
+    const pagers = entry.told.sinks.filter((sink) => sink in this.rules.pagers);
     this.queue(this.event('resolved', entry), pagers);
   }
 

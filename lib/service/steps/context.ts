@@ -2,10 +2,12 @@ import * as z from 'zod';
 import { type AwsAccess, assumeRole } from '../../collect/access.js';
 import { MEMBER_ROLE_NAME } from '../../collect/cluster-role.js';
 import { accountIdSchema } from '../../model/config/deploy.js';
+import type { AlertRoute } from '../../model/config/routes.js';
 import { configSchema } from '../../model/config/schema.js';
 import type { AuditEvent } from '../events.js';
 import { keys } from '../keys.js';
 import { type Place, sinkName, sinksFor } from '../sinks/routing.js';
+import type { Pagers } from '../state/pages.js';
 import type { Policy } from '../state/reconcile.js';
 import type { Store } from '../store.js';
 import { asksFor, runRequestSchema } from './request.js';
@@ -58,10 +60,16 @@ export async function enterAccount({ access }: Services, plan: Plan, accountId: 
 export function policyOf({ config: { deploy, routes } }: Plan): Policy {
   return {
     sinksFor: (event: AuditEvent, places?: readonly Place[]): string[] => sinksFor(routes, event, places),
-    pagers: routes.filter(({ pagerDuty }) => pagerDuty).map(sinkName),
+    pagers: pagersOf(routes),
     hubDestination: deploy.securityHub === 'off' ? undefined : deploy.securityHub,
     confirmAfterMs: deploy.confirmAfterSeconds * 1000,
   };
+}
+
+function pagersOf(routes: AlertRoute[]): Pagers {
+  return Object.fromEntries(
+    routes.flatMap((route) => (route.pagerDuty ? [[sinkName(route), route.pagerDuty.routingKeySecret]] : [])),
+  );
 }
 
 export function accountsToVisit({ accounts, request }: Plan): string[] {

@@ -5,6 +5,7 @@ import { CLUSTER_STATE_PREFIX, keys, type Target, targetOfStateKey } from '../ke
 import { unexpired, withdrawFromHub } from '../sinks/hub-queue.js';
 import type { DeliveryProblem } from '../sinks/outbox.js';
 import { clusterGap, isInGap } from '../state/coverage.js';
+import { withdrawFromPagers } from '../state/pages.js';
 import type { ClusterState } from '../state/state.js';
 import { clusterStateFile, UnusableStateError } from '../state/state-file.js';
 import { STORE_CONCURRENCY } from '../store.js';
@@ -74,16 +75,18 @@ function hasLeftScope(target: Target, plan: Plan, discovery: Discovery | undefin
   );
 }
 
-/** The findings stay open here, so the hub gets them again if the cluster returns. */
+/** The findings stay open here, so the hub and PagerDuty get them again if the cluster returns. */
 async function withdraw(services: Services, plan: Plan, target: Target): Promise<Partial<Sweep>> {
   const { startedAt } = plan;
-  const { hubDestination } = policyOf(plan);
+  const { hubDestination, pagers = {} } = policyOf(plan);
   const file = clusterStateFile(services.store, target);
   // A later run may have a wider scope.
   const isStale = ({ observedAt }: ClusterState): boolean => elapsedMs(observedAt, startedAt) < 0;
-  const state = await file.update((stored) =>
-    stored && hubDestination && !isStale(stored) ? withdrawFromHub(stored, startedAt, hubDestination) : stored,
-  );
+  const state = await file.update((stored) => {
+    if (!stored || isStale(stored)) return stored;
+    const unpaged = withdrawFromPagers(stored, startedAt, pagers);
+    return hubDestination ? withdrawFromHub(unpaged, startedAt, hubDestination) : unpaged;
+  });
   if (!state || isStale(state)) return { states: state && [state] };
   const problems = await flushToHub(services, plan, state);
   // The role may be gone, or the region denied, for good. The hub then lets the findings expire.
