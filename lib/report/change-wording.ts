@@ -73,6 +73,7 @@ export function changeLines(finding: Pick<Finding, 'change' | 'whatChanged'>): {
 
 /** What a plan causes is fixed in Terraform: the next apply could undo a command, whose ids may not exist yet. */
 export function fixesToShow({ change, fixes }: Pick<Finding, 'change' | 'fixes'>): Fix[] {
+  if (isGone({ change })) return [];
   return isFromPlan({ change }) ? fixes.map((fix) => (fix.terraform ? { ...fix, awsCli: undefined } : fix)) : fixes;
 }
 

@@ -7,12 +7,14 @@ import { unknownTally } from './unknown-checks.js';
 import type { Caveat } from './wording.js';
 
 export interface Headline {
-  /** `clear` only when nothing was found, all that is required was read, and no check is unknown. */
-  tone: Severity | 'incomplete' | 'clear';
+  /** `clear` only when nothing was found or suppressed, all that is required was read, and no check is unknown. */
+  tone: Severity | 'incomplete' | 'suppressed' | 'clear';
   title: string;
   /** What the title does not cover. */
   caveats: string[];
 }
+
+type Verdict = Omit<Headline, 'caveats'>;
 
 export function isComparison({ preview, baseline }: Report): boolean {
   return preview !== undefined || baseline !== undefined;
@@ -69,26 +71,29 @@ function newsTitle({ clusters, baseline }: Report, news: readonly Finding[]): st
   return baseline ? `Against the baseline: ${what}` : `This change would ${what}`;
 }
 
-/** The headline when all was read and nothing was found, and yet some checks reached no verdict. */
-export function unknownVerdict(
-  clusters: readonly ClusterReport[],
-  rest: 'nothing' | 'nothing new',
-): Omit<Headline, 'caveats'> | undefined {
+/** Why a report with nothing that counts against it is still no all-clear. A suppression quiets only the exit code. */
+export function reservedVerdict(report: Report): Verdict | undefined {
+  const { clusters } = report;
+  const muted = clusters.map(({ suppressed }) => suppressed.filter(isNews)).filter(({ length }) => length > 0);
+  const [nothing, done] = isComparison(report) ? ['nothing new', 'checked'] : ['nothing', 'read'];
+  const found = muted.length > 0 ? 'only suppressed findings' : nothing;
+  if (isIncomplete(report)) {
+    const what = found === 'nothing' ? 'nothing was found' : found;
+    return { tone: 'incomplete', title: `Incomplete: ${what} in what could be ${done}` };
+  }
   const unknown = unknownTally(clusters);
-  if (unknown.checks === 0) return undefined;
-  const fresh = clusters.flatMap(newUnknowns).length;
-  const checks = `${plural(unknown.checks, 'check')} unknown${fresh > 0 ? ` (${fresh} newly)` : ''}`;
-  return {
-    tone: 'incomplete',
-    title: `${checks} in ${clusterShare(unknown.clusters, clusters.length)}; the other checks found ${rest}`,
-  };
+  if (unknown.checks > 0) {
+    const fresh = clusters.flatMap(newUnknowns).length;
+    const checks = `${plural(unknown.checks, 'check')} unknown${fresh > 0 ? ` (${fresh} newly)` : ''}`;
+    const where = clusterShare(unknown.clusters, clusters.length);
+    return { tone: 'incomplete', title: `${checks} in ${where}; the other checks found ${found}` };
+  }
+  if (muted.length === 0) return undefined;
+  const tally = `${severityTally(muted.flat()).counts} in ${clusterShare(muted.length, clusters.length)}`;
+  return { tone: 'suppressed', title: `Only suppressed findings${isComparison(report) ? ' are new' : ''}: ${tally}` };
 }
 
-function quietVerdict(report: Report): Omit<Headline, 'caveats'> {
-  const { clusters, baseline } = report;
-  if (isIncomplete(report)) return { tone: 'incomplete', title: 'Incomplete: nothing new in what could be checked' };
-  const unknown = unknownVerdict(clusters, 'nothing new');
-  if (unknown) return unknown;
+function quietVerdict({ clusters, baseline }: Report): Verdict {
   const all = plural(clusters.length, 'cluster');
   if (baseline) return { tone: 'clear', title: `No new findings against the baseline in ${all}` };
   const isUntouched = total(clusters, ({ comparison }) => comparison?.edits) === 0;
@@ -98,10 +103,10 @@ function quietVerdict(report: Report): Omit<Headline, 'caveats'> {
   };
 }
 
-export function comparisonVerdict(report: Report): Omit<Headline, 'caveats'> {
+export function comparisonVerdict(report: Report): Verdict {
   const news = report.clusters.flatMap(({ findings }) => findings).filter(isNews);
   const { worst } = severityTally(news);
-  return worst ? { tone: worst, title: newsTitle(report, news) } : quietVerdict(report);
+  return worst ? { tone: worst, title: newsTitle(report, news) } : (reservedVerdict(report) ?? quietVerdict(report));
 }
 
 /** What was compared with what. */

@@ -4,7 +4,6 @@ import { escapeHtml, plainLines } from '../util/escape.js';
 import { plural } from '../util/text.js';
 import { changeLabel, changeLines, fixesToShow } from './change-wording.js';
 import { comparisonBasis } from './comparison.js';
-import { headlineTone } from './html-status.js';
 import { type Entry, entriesOf, incidentChanges, incidentTitle } from './incidents.js';
 import { clusterLabel, findingsWorstFirst, headlineOf, type Placed } from './overview.js';
 import { overflowLine, type Remarks, remarksOf } from './unchecked.js';
@@ -64,13 +63,13 @@ function remarkBlocks(remarks: Remarks): string[] {
 }
 
 export function withoutScript(report: Report): string {
-  const { title, caveats } = headlineOf(report);
+  const { tone, title, caveats } = headlineOf(report);
   const findings = findingsWorstFirst(report.clusters);
   const shown = findings.slice(0, MAX_SHOWN);
   const remarks = remarksOf(report).flatMap(remarkBlocks);
   const share = `${shown.length} of ${plural(findings.length, 'finding')}`;
   return [
-    `<h1 class="${headlineTone(report)}">${escapeHtml(title)}</h1>`,
+    `<h1 class="${tone}">${escapeHtml(title)}</h1>`,
     paragraph(comparisonBasis(report)),
     paragraph(caveats.join(' ')),
     paragraph(

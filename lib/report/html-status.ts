@@ -1,20 +1,14 @@
 // How the HTML report sums a cluster up.
 import { isNews } from '../model/findings/change.js';
-import { type ClusterReport, type Report, SEVERITIES } from '../model/findings/types.js';
+import { type ClusterReport, SEVERITIES } from '../model/findings/types.js';
 import { plural } from '../util/text.js';
 import { severityTally } from './comparison.js';
 import type { PageStatus } from './html-data.js';
-import { checksPassed, headlineOf } from './overview.js';
+import { checksPassed } from './overview.js';
 import { newUnknowns, oldUnknowns, shortfallLines, unknownLinesIn, unreadLines } from './unchecked.js';
 import { unknownTally } from './unknown-checks.js';
 
 const TONES = [...SEVERITIES, 'incomplete', 'unknown', 'neutral', 'suppressed', 'clear'];
-
-/** A suppression quiets the exit code. It does not make the fleet green. */
-export function headlineTone(report: Report): string {
-  const { tone } = headlineOf(report);
-  return tone === 'clear' && report.clusters.some(({ suppressed }) => suppressed.length > 0) ? 'suppressed' : tone;
-}
 
 export function isWhole({ coverage, comparison }: ClusterReport): boolean {
   return coverage.complete && comparison?.complete !== false;

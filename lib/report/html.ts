@@ -3,20 +3,19 @@ import { subjectLabel } from '../model/findings/identity.js';
 import type { ClusterReport, Report } from '../model/findings/types.js';
 import { sortedUnique } from '../util/collections.js';
 import { escapeHtml, plainText } from '../util/escape.js';
-import { fixesToShow, isGone } from './change-wording.js';
+import { fixesToShow } from './change-wording.js';
 import { comparisonBasis } from './comparison.js';
 import { SCRIPT, STYLE } from './html-assets.js';
 import { DATA_ELEMENT_ID, type PageCluster, type PageData, type PageFinding, type PageIncident } from './html-data.js';
 import { withoutScript } from './html-plain.js';
-import { doubtOf, headlineTone, isWhole, mostPressingFirst, statusesOf, tallyOf } from './html-status.js';
+import { doubtOf, isWhole, mostPressingFirst, statusesOf, tallyOf } from './html-status.js';
 import { type Entry, entriesOf, incidentTitle } from './incidents.js';
 import { safeJson } from './json.js';
 import {
   caveatsOf,
   checksPassed,
   clustersWorstFirst,
-  findingsWorstFirst,
-  goneFindings,
+  everyFinding,
   headlineOf,
   type Placed,
   placeOf,
@@ -88,18 +87,14 @@ function pageCluster(cluster: ClusterReport, key: string): PageCluster {
 function pageData(report: Report): PageData {
   const clusters = mostPressingFirst(clustersWorstFirst(report.clusters));
   const indexes = new Map(clusters.map((cluster, index) => [cluster, index]));
-  const findings = [
-    ...findingsWorstFirst(clusters),
-    ...goneFindings(clusters),
-    ...findingsWorstFirst(clusters, 'suppressed'),
-  ];
+  const findings = everyFinding(clusters);
   const distinct = distinctKeys();
   const pageFinding = ({ cluster, finding }: Placed): PageFinding => ({
     ...finding,
     id: distinct(finding.id),
     subject: subjectLabel(finding.subject),
     cluster: indexes.get(cluster) ?? 0,
-    fixes: (isGone(finding) ? [] : fixesToShow(finding)).map(({ changes: _, ...fix }) => fix),
+    fixes: fixesToShow(finding).map(({ changes: _, ...fix }) => fix),
   });
   const shown = findings.map(pageFinding);
   const places = new Map(findings.map(({ finding }, index) => [finding, index]));
@@ -117,8 +112,7 @@ function pageData(report: Report): PageData {
   const incidentAt = new Map(incidents.flatMap(({ members }, index) => members.map((member) => [member, index])));
   return {
     generatedAt: report.generatedAt,
-    tone: headlineTone(report),
-    title: headlineOf(report).title,
+    ...headlineOf(report),
     caveats: caveatsOf(report),
     basis: comparisonBasis(report),
     findings: shown.map((finding, index) => ({ ...finding, incident: incidentAt.get(index) })),

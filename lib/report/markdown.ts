@@ -5,6 +5,7 @@ import { renderComparison } from './markdown-comparison.js';
 import { findingText, fittedComment, folded, inert, remarkLines } from './markdown-parts.js';
 import { findingsWorstFirst, headlineOf } from './overview.js';
 import { passedLine, remarksOf } from './unchecked.js';
+import { unknownTally } from './unknown-checks.js';
 
 /** Fits in a pull request comment. The findings give way, worst kept, before what could not be checked does. */
 export function renderMarkdown(report: Report): string {
@@ -14,6 +15,7 @@ export function renderMarkdown(report: Report): string {
   const remarks = remarksOf(report).flatMap(remarkLines);
   const tail = [
     ...(remarks.length > 0 ? ['### Coverage', remarks.join('\n')] : []),
+    ...folded('Rules with unknown checks', inert(unknownTally(report.clusters).rules.join(', '))),
     ...folded('Checks passed', inert(passedLine(report.clusters))),
   ];
   const findings = findingsWorstFirst(report.clusters);

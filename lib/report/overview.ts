@@ -14,9 +14,8 @@ import {
   comparisonVerdict,
   type Headline,
   isComparison,
-  isIncomplete,
+  reservedVerdict,
   severityTally,
-  unknownVerdict,
 } from './comparison.js';
 import { unknownTally } from './unknown-checks.js';
 import type { Caveat } from './wording.js';
@@ -75,6 +74,11 @@ export function goneFindings(clusters: readonly ClusterReport[]): Placed[] {
   );
 }
 
+/** The open findings, then those that a comparison found gone, and the suppressed ones last. */
+export function everyFinding(clusters: readonly ClusterReport[]): Placed[] {
+  return [...findingsWorstFirst(clusters), ...goneFindings(clusters), ...findingsWorstFirst(clusters, 'suppressed')];
+}
+
 function unreadPlaces({ gaps }: Report): number {
   return gaps.filter(({ code }) => code !== NO_CLUSTER).length;
 }
@@ -108,9 +112,7 @@ export function headlineOf(report: Report): Headline {
     return unreadPlaces(report) > 0
       ? { tone: 'incomplete', title: 'Incomplete: no cluster could be read', caveats }
       : { tone: 'incomplete', title: 'No cluster was found', caveats };
-  if (isIncomplete(report))
-    return { tone: 'incomplete', title: 'Incomplete: nothing was found in what could be read', caveats };
-  const verdict = unknownVerdict(clusters, 'nothing') ?? {
+  const verdict = reservedVerdict(report) ?? {
     tone: 'clear',
     title: `No findings in ${plural(clusters.length, 'cluster')}`,
   };

@@ -8,6 +8,7 @@ import { checksPassed, findingsWorstFirst, goneFindings, headlineOf } from './ov
 import { Page, type TextOptions } from './page.js';
 import { paintSeverity, writeAside, writeFinding, writeIncident } from './text-finding.js';
 import { overflowLine, placeLine, remarksOf } from './unchecked.js';
+import { unknownTally } from './unknown-checks.js';
 
 const MAX_LINES_OF_A_KIND = 6;
 const MAX_RECAPPED = 10;
@@ -46,6 +47,7 @@ function writeVerdict(page: Page, report: Report): void {
   const { tone, title, caveats } = headlineOf(report);
   const paint = (text: string): string => {
     if (tone === 'clear') return bold(green(text));
+    if (tone === 'suppressed') return bold(text);
     return tone === 'incomplete' ? bold(yellow(text)) : paintSeverity(page, tone, text);
   };
   const passed = report.clusters.reduce((sum, cluster) => sum + checksPassed(cluster), 0);
@@ -73,7 +75,10 @@ export function renderText(
   writeRemarks(page, report, verbose);
   writeRecap(page, news);
   writeVerdict(page, report);
-  if (findings.length > 0 && !verbose)
-    page.paragraph(0, '--verbose adds every command, all the evidence, Terraform and ids.', { paint: page.colors.dim });
+  const more = [
+    findings.length > 0 && 'adds every command, all the evidence, Terraform and ids',
+    unknownTally(report.clusters).checks > 0 && 'names every unknown check',
+  ].filter(Boolean);
+  if (more.length > 0 && !verbose) page.paragraph(0, `--verbose ${more.join(', and ')}.`, { paint: page.colors.dim });
   return page.toString();
 }

@@ -5,7 +5,7 @@ import type { ClusterReport, DependencyCount, Gap, PartCoverage, Report, Unknown
 import { isNotEnabled, isUnknown } from '../model/findings/unknowns.js';
 import { groupBy } from '../util/collections.js';
 import { firstOf, plural } from '../util/text.js';
-import { notEnabledLines, rulesOf, unknownLines } from './unknown-checks.js';
+import { briefUnknownLines, notEnabledLines, ruleList, rulesOf, unknownLines } from './unknown-checks.js';
 
 const MAX_PARTS_NAMED = 4;
 const MAX_CLUSTERS_NAMED = 3;
@@ -44,7 +44,7 @@ export function oldUnknowns(cluster: ClusterReport): Unknown[] {
 }
 
 export function unknownLinesIn(cluster: ClusterReport, unknowns: readonly Unknown[], verbose = false): string[] {
-  return unknownLines(unknowns, verbose ? undefined : partNames(unreadParts(cluster)));
+  return verbose ? unknownLines(unknowns) : briefUnknownLines(unknowns, partNames(unreadParts(cluster)));
 }
 
 /** Such as `dns-port-blocked (1), webhook-port-blocked (4)`. */
@@ -113,7 +113,7 @@ export interface Remarks {
 
 /** Stands for the lines that a format has no room for, and still says which checks they are about. */
 export function overflowLine({ lines, rules }: Remarks, shown: number, option: string): string {
-  return `${lines.length - shown} more, which ${option} lists${rules ? `. In all: ${rules.join(', ')}` : ''}`;
+  return `${lines.length - shown} more, which ${option} lists${rules ? `. In all: ${ruleList(rules)}` : ''}`;
 }
 
 /** All that a report says besides its open findings, the most worrying first. */

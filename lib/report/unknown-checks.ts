@@ -1,9 +1,9 @@
-// Checks that reached no verdict, and checks that nobody enabled. Every line names its rules.
+// Checks that reached no verdict, and checks that nobody enabled. Every line names or counts its rules.
 
 import { subjectLabel } from '../model/findings/identity.js';
 import type { ClusterReport, Unknown } from '../model/findings/types.js';
 import { isNotEnabled, isUnknown } from '../model/findings/unknowns.js';
-import { groupBy, sortedUnique } from '../util/collections.js';
+import { groupBy, sortBy, sortedUnique } from '../util/collections.js';
 import { plural } from '../util/text.js';
 
 type Checked = Pick<ClusterReport, 'unknowns'>;
@@ -14,6 +14,9 @@ export interface UnknownTally {
   clusters: number;
   rules: string[];
 }
+
+const MAX_RULES_NAMED = 5;
+const MAX_FAMILIES_NAMED = 3;
 
 const HOW_TO_ENABLE: Record<string, string> = {
   'certificate-unseen': 'collect with --read-mounted-secrets or --read-secret',
@@ -27,6 +30,16 @@ export function rulesOf(unknowns: readonly Unknown[]): string[] {
   return sortedUnique(unknowns.map(({ rule }) => rule));
 }
 
+/** A few by name. Many are counted, with their largest families: `25 rules (8 webhook-*, 3 dns-* and 14 more)`. */
+export function ruleList(rules: readonly string[]): string {
+  if (rules.length <= MAX_RULES_NAMED) return rules.join(', ');
+  const families = groupBy(rules, (rule) => rule.split('-')[0]);
+  const largest = sortBy([...families], ([, { length }]) => -length).slice(0, MAX_FAMILIES_NAMED);
+  const names = largest.map(([family, same]) => (same.length > 1 ? `${same.length} ${family}-*` : same[0]));
+  const rest = rules.length - largest.flatMap(([, same]) => same).length;
+  return `${rules.length} rules (${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''})`;
+}
+
 export function unknownTally(clusters: readonly Checked[]): UnknownTally {
   const lists = clusters.map(({ unknowns }) => unknowns.filter(isUnknown)).filter(({ length }) => length > 0);
   return { checks: lists.flat().length, clusters: lists.length, rules: rulesOf(lists.flat()) };
@@ -34,7 +47,7 @@ export function unknownTally(clusters: readonly Checked[]): UnknownTally {
 
 /** For where there is no room for the reasons. */
 export function tallyLine({ checks, clusters, rules }: UnknownTally): string {
-  return `${plural(checks, 'check')} in ${plural(clusters, 'cluster')} (${rules.join(', ')})`;
+  return `${plural(checks, 'check')} in ${plural(clusters, 'cluster')}, of ${ruleList(rules)}`;
 }
 
 /** `Pods` stands for all the pods of the cluster. */
@@ -50,12 +63,17 @@ export function reasonOf({ subject, reason }: Unknown): string {
   return isWholeCluster(subject) ? reason : `${subjectLabel(subject)}: ${reason}`;
 }
 
-/** One line for each subject and reason. With `missing`, the rules that only lacked a part share one that names it. */
-export function unknownLines(unknowns: readonly Unknown[], missing?: string): string[] {
+/** One line for each subject and reason, with all its rules. */
+export function unknownLines(unknowns: readonly Unknown[]): string[] {
+  return Array.from(groupBy(unknowns, reasonOf), ([reason, same]) => `${rulesOf(same).join(', ')}: ${reason}`);
+}
+
+/** The rules that only lacked a part share one line, which names what is `missing`. */
+export function briefUnknownLines(unknowns: readonly Unknown[], missing: string): string[] {
   const groups = groupBy(unknowns, (unknown) =>
-    missing && lacksPart(unknown) ? `not checked: missing data: ${missing}` : reasonOf(unknown),
+    missing && lacksPart(unknown) ? `not checked without ${missing}` : reasonOf(unknown),
   );
-  return Array.from(groups, ([reason, same]) => `${rulesOf(same).join(', ')}: ${reason}`);
+  return Array.from(groups, ([reason, same]) => `${ruleList(rulesOf(same))}: ${reason}`);
 }
 
 /** One line at most, however many clusters and subjects there are. */
@@ -63,7 +81,7 @@ export function notEnabledLines(clusters: readonly Checked[]): string[] {
   const all = clusters.flatMap(({ unknowns }) => unknowns.filter(isNotEnabled));
   const ways = Array.from(
     groupBy(all, ({ code, reason }) => HOW_TO_ENABLE[code] ?? reason),
-    ([how, same]) => `${rulesOf(same).join(', ')} (${how})`,
+    ([how, same]) => `${ruleList(rulesOf(same))} (${how})`,
   );
   return ways.length > 0 ? [ways.join('; ')] : [];
 }

@@ -19,6 +19,7 @@ import { defaultCluster, reportOf, withUnplacedPod } from '../support/reports.js
 
 const quiet = defaultCluster().audit();
 const unsure = withUnplacedPod().audit();
+const blind = healthyCluster().cluster.withoutKubernetes().audit();
 const text = (report, options = {}) => renderText(report, { color: false, width: 1000, ...options });
 const sarif = (report) => renderSarif(report, { version: '1', rules: RULES });
 
@@ -43,14 +44,13 @@ describe.each([
     expect(output).toMatch(/Unknown:.*dns-port-blocked/);
   });
 
-  it('names every rule that lacked data', () => {
-    const blind = healthyCluster().cluster.withoutKubernetes().audit();
-    const { rules } = unknownTally([blind]);
-    const lines = render(reportOf([blind]))
-      .match(/Unknown:.*/g)
-      .join();
-    expect(rules.length).toBeGreaterThan(10);
-    expect(rules.filter((rule) => !lines.includes(rule))).toEqual([]);
+  it('counts the rules that lacked data in a short line', () => {
+    const [line] = render(reportOf([blind])).match(/Unknown:.*/);
+    const [total, ...parts] = line.match(/\d+/g).slice(0, 5);
+    expect(line).toMatch(/rules .*webhook-.* more.*not checked without .*pods/);
+    expect(Number(total)).toBeGreaterThan(20);
+    expect(parts.reduce((sum, part) => sum + Number(part), 0)).toBe(Number(total));
+    expect(line.length).toBeLessThan(180);
   });
 
   it('names the rules of the lines that it has no room for', () => {
@@ -62,6 +62,15 @@ describe.each([
     }));
     expect(render(reportOf([{ ...quiet, unknowns }]))).toMatch(/\d+ more, .*egress-blocked/);
   });
+});
+
+it.each([
+  ['--verbose', (report) => text(report, { verbose: true })],
+  ['Markdown', renderMarkdown],
+])('names with %s every rule that lacked data', (_, render) => {
+  const output = render(reportOf([blind])).replace(/^Passed:.*|Checks passed.*/ms, '');
+  expect(unknownTally([blind]).rules.filter((rule) => !output.includes(rule))).toEqual([]);
+  expect(text(reportOf([blind]))).toContain('--verbose names every unknown check.');
 });
 
 it('colours nothing for a check that is not enabled, and nothing green with an unknown', () => {

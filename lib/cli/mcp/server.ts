@@ -113,12 +113,12 @@ function createServer(reads: Reads): McpServer {
     description:
       'Lists the broken and endangered connections of clusters, worst first, and what could not be checked: webhooks, DNS, nodes, load balancers, credentials and databases.',
     input: z.object({ ...selection, finding }),
-    verdicts: ['findings', 'incomplete', 'clear'],
+    verdicts: ['findings', 'incomplete', 'suppressed', 'clear'],
     async answer(input) {
       const { report, age } = await reads.report(input);
       const { tone } = headlineOf(report);
       return {
-        verdict: tone === 'clear' || tone === 'incomplete' ? tone : 'findings',
+        verdict: tone === 'clear' || tone === 'incomplete' || tone === 'suppressed' ? tone : 'findings',
         age,
         data: dataOf(report, input.finding),
       };

@@ -124,11 +124,11 @@ function warningsOf({ files }: Entry): string[] {
 
 /** Each folder is a cluster or a fleet. Single files that are not whole snapshots make up one cluster together. */
 export async function readSnapshots(
-  paths: readonly string[],
+  paths: string | readonly string[],
   progress?: Progress,
   helper?: string,
 ): Promise<{ snapshots: Snapshot[]; warnings: string[] }> {
-  const entries = await readEntries(paths, progress, helper);
+  const entries = await readEntries([paths].flat(), progress, helper);
   const loose = entries.filter((entry) => !standsAlone(entry));
   const joined = loose.slice(0, 1).map((first) => ({ ...first, files: loose.flatMap(({ files }) => files) }));
   const snapshots = [...entries.filter(standsAlone), ...joined].flatMap(snapshotsIn);

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { readManifests } from '../../../lib/analysis/preview/manifests/read.js';
 import { readContent } from '../../../lib/model/snapshot/files/content.js';
 import { MAX_FILE_BYTES, MAX_YAML_BYTES, parseDocuments } from '../../../lib/model/snapshot/files/documents.js';
 import { readSnapshots } from '../../../lib/model/snapshot/read.js';
@@ -161,6 +162,11 @@ describe('input that cannot be read', () => {
   it.each(['{"token": hunter2}', 'token: "hunter2\n\tx: ['])('never quotes the text near a fault', async (content) => {
     expect(await refusal(fileOf('a.yaml', content))).not.toContain('hunter2');
   });
+});
+
+it('takes one path in place of a list', async () => {
+  await expect(readSnapshots('absent')).rejects.toThrow('absent: no such file');
+  await expect(readManifests('absent')).rejects.toThrow('absent: no such file');
 });
 
 describe('the parser', () => {

@@ -53,12 +53,12 @@ async function readDocuments(path: ManifestSource): Promise<{ documents: Documen
 
 /** Reads files, folders and, for `-`, standard input. Of two copies of an object the later counts, as when both are applied. */
 export async function readManifests(
-  paths: readonly ManifestSource[],
+  paths: ManifestSource | readonly ManifestSource[],
   options: ManifestOptions = {},
 ): Promise<Proposal> {
   if (options.namespace !== undefined && !NAMESPACE_NAME.test(options.namespace))
     throw new InputError(`--namespace: ${JSON.stringify(options.namespace)} is not the name of a namespace.`);
-  const distinct = [...new Set(paths)];
+  const distinct = [...new Set([paths].flat())];
   const read = await Promise.all(distinct.map(readDocuments));
   const documents = read.flatMap((each) => each.documents).filter(isInstalled);
   const namespace = options.namespace ?? impliedNamespace(documents) ?? 'default';
