@@ -1,6 +1,6 @@
 import { lastWriterOf } from '../analysis/diff/field-managers.js';
 import type { ClusterDiff } from '../analysis/diff/types.js';
-import { type Diagnosis, LAST_CHANGE_DAYS } from '../analysis/explain/types.js';
+import { type Diagnosis, type Explanation, LAST_CHANGE_DAYS } from '../analysis/explain/types.js';
 import { searcherFor, withAuthors } from '../collect/aws/authors.js';
 import type { AccessTo } from '../collect/aws/reader.js';
 import { callsThatChangeId } from '../model/changing-calls.js';
@@ -8,13 +8,14 @@ import type { Snapshot } from '../model/snapshot/snapshot.js';
 
 const LOOKUP_MS = 15_000;
 
+type LastChanges = Map<Diagnosis, Diagnosis['lastChange']>;
+
 function periodUpTo(to: string, from?: string | null): { from: string; to: string; signal: AbortSignal } {
   const start = from ?? new Date(Date.parse(to) - LAST_CHANGE_DAYS * 86_400_000).toISOString();
   return { from: start, to, signal: AbortSignal.timeout(LOOKUP_MS) };
 }
 
-/** Asks CloudTrail who made the changes of a diff whose later side was read live. */
-export async function attributedDiff(diff: ClusterDiff, snapshot: Snapshot, accessTo: AccessTo): Promise<ClusterDiff> {
+async function attributedDiff(diff: ClusterDiff, snapshot: Snapshot, accessTo: AccessTo): Promise<ClusterDiff> {
   const search = diff.to && searcherFor(snapshot, accessTo, periodUpTo(diff.to, diff.from));
   if (!search) return diff;
   const changes: ClusterDiff['changes'] = [];
@@ -22,8 +23,21 @@ export async function attributedDiff(diff: ClusterDiff, snapshot: Snapshot, acce
   return { ...diff, changes };
 }
 
+/** Asks CloudTrail who made the changes of the diffs whose later side was read live. */
+export async function attributedDiffs(
+  diffs: readonly ClusterDiff[],
+  read: ReadonlyMap<Snapshot, AccessTo | undefined>,
+): Promise<ClusterDiff[]> {
+  const attributed: ClusterDiff[] = [];
+  for (const diff of diffs) {
+    const [snapshot, accessTo] = [...read].find(([{ arn }]) => arn === diff.arn) ?? [];
+    attributed.push(snapshot && accessTo ? await attributedDiff(diff, snapshot, accessTo) : diff);
+  }
+  return attributed;
+}
+
 /** With no earlier snapshot the change is not known, so this is the last one to what is at fault. */
-export async function lastChangeOf(
+async function lastChangeOf(
   { findings, paths }: Diagnosis,
   snapshot: Snapshot,
   accessTo?: AccessTo,
@@ -40,4 +54,25 @@ export async function lastChangeOf(
     if (author) return { resource, author };
   }
   return undefined;
+}
+
+/** For the errors that this cluster explains. */
+export async function lastChangesIn(
+  { errors }: Explanation,
+  snapshot: Snapshot,
+  accessTo?: AccessTo,
+): Promise<LastChanges> {
+  const found: LastChanges = new Map();
+  for (const diagnosis of errors.flatMap(({ clusters }) => clusters)) {
+    const { cluster, arn, verdict } = diagnosis;
+    if (cluster === snapshot.name && arn === snapshot.arn && verdict === 'explained')
+      found.set(diagnosis, await lastChangeOf(diagnosis, snapshot, accessTo));
+  }
+  return found;
+}
+
+export function withLastChanges(explanation: Explanation, found: LastChanges): Explanation {
+  const amended = (each: Diagnosis): Diagnosis => (found.has(each) ? { ...each, lastChange: found.get(each) } : each);
+  const errors = explanation.errors.map((error) => ({ ...error, clusters: error.clusters.map(amended) }));
+  return { ...explanation, errors };
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type DiffOptions, diffSnapshots } from '../analysis/diff/diff.js';
-import type { ClusterDiff, DiffReport, VerdictChange } from '../analysis/diff/types.js';
+import type { DiffReport, VerdictChange } from '../analysis/diff/types.js';
 import type { AccessTo } from '../collect/aws/reader.js';
 import { auditSettingsOf, type Config } from '../model/config/schema.js';
 import { isAtLeast } from '../model/findings/severity.js';
@@ -66,13 +66,8 @@ async function diffWithLive(
   );
   if (read.size === 0) return { schemaVersion: 1, clusters: [], gaps };
   const report = diffSnapshots(earlier, [...read.keys()], options);
-  const { attributedDiff } = await import('./authors.js');
-  const clusters: ClusterDiff[] = [];
-  for (const diff of report.clusters) {
-    const [snapshot, accessTo] = [...read].find(([{ arn }]) => arn === diff.arn) ?? [];
-    clusters.push(snapshot && accessTo ? await attributedDiff(diff, snapshot, accessTo) : diff);
-  }
-  return { ...report, clusters, gaps: [...gaps, ...report.gaps] };
+  const { attributedDiffs } = await import('./authors.js');
+  return { ...report, clusters: await attributedDiffs(report.clusters, read), gaps: [...gaps, ...report.gaps] };
 }
 
 async function runDiff(old: string, current: string | undefined, flags: DiffFlags): Promise<number> {

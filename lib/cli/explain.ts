@@ -48,11 +48,10 @@ export async function inClusters(fromText: Explanation, flags: SourceFlags & { n
     const now = judgedAt(snapshot, flags.now);
     explanation = explainInCluster(explanation, snapshot, { now, settings: auditSettingsOf(config) });
     if (flags.snapshot) return;
-    const own = explanation.errors.flatMap(({ clusters }) =>
-      clusters.filter(({ cluster, arn }) => cluster === snapshot.name && arn === snapshot.arn),
-    );
-    for (const diagnosis of own.filter(({ verdict }) => verdict === 'explained'))
-      diagnosis.lastChange = await (await import('./authors.js')).lastChangeOf(diagnosis, snapshot, accessTo);
+    const { lastChangesIn, withLastChanges } = await import('./authors.js');
+    const lastChanges = await lastChangesIn(explanation, snapshot, accessTo);
+    // Other clusters may have been added in the meantime.
+    explanation = withLastChanges(explanation, lastChanges);
   });
   return { ...explanation, gaps };
 }
