@@ -1,7 +1,7 @@
 import { ruleOf } from '../../engine/rules/index.js';
 import { resourcesOf } from '../../model/findings/evidence.js';
 import type { Cause, ConfigurationChange } from '../../model/findings/types.js';
-import { groupBy, sortBy } from '../../util/collections.js';
+import { derived, groupBy, sortBy } from '../../util/collections.js';
 import { plural } from '../../util/text.js';
 import { type Budget, poolsOf, smallestCause, type Test, type Trials, withinBudget } from '../cause-search.js';
 import { DEPTHS, type Difference } from './difference.js';
@@ -71,6 +71,7 @@ export class CauseFinder {
   readonly #real: Difference[];
   readonly #found: Difference[][] = [];
   readonly #screened = new Map<Transition, Difference[]>();
+  readonly #suspectsOf = derived((target: Transition) => suspectsOf(target, this.#real));
 
   constructor(
     differences: readonly Difference[],
@@ -90,7 +91,7 @@ export class CauseFinder {
     );
     for (const ofRule of groupBy(targets, ({ rule }) => rule).values()) {
       const suspected = groupBy(ofRule, (target) => {
-        const [first] = likeliest(target, suspectsOf(target, this.#real));
+        const [first] = likeliest(target, this.#suspectsOf(target));
         return first && byResource.get(first.resource);
       });
       const suspects = [...suspected.keys()].filter((suspect) => suspect !== undefined);
@@ -106,7 +107,7 @@ export class CauseFinder {
   }
 
   causeOf(target: Transition): Cause {
-    const suspects = suspectsOf(target, this.#real);
+    const suspects = this.#suspectsOf(target);
     const unconfirmed = (note: string): Cause => ({
       confirmed: false,
       changes: likeliest(target, suspects).slice(0, MAX_SUSPECTS).map(changeOf),

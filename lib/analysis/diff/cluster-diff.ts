@@ -21,9 +21,11 @@ import type { ClusterDiff, VerdictChange } from './types.js';
 export interface ClusterDiffOptions extends ClusterOptions {
   /** The time by which the earlier snapshot is judged, as `now` is for the later one. */
   oldTime: Date;
-  limits?: Partial<Budget>;
+  limits?: Partial<Omit<Budget, 'isOutOfTime'>>;
   /** In milliseconds. With it, the search for causes ends after a few audits' time. */
   clock?: () => number;
+  /** By that clock, when the search ends at the latest. */
+  deadline?: number;
   /** Called before each audit of the search, with its number and how many verdicts changed. */
   onTrial?: (trial: number, verdicts: number) => void;
   /** Looks at these findings alone, which spares the other rules' audits. */
@@ -83,7 +85,7 @@ export function urgency({ status, finding }: Pick<VerdictChange, 'status' | 'fin
 
 /** Which verdicts differ between two snapshots of one cluster, and why. Without a clock, a pure function. */
 export function diffCluster(old: Snapshot, current: Snapshot, options: ClusterDiffOptions): ClusterDiff {
-  const { oldTime, now, settings, only, clock = (): number => 0, onTrial } = options;
+  const { oldTime, now, settings, only, limits, clock = (): number => 0, deadline = Infinity, onTrial } = options;
   const began = clock();
   const successors = successorsOf(old, current);
   const earlier = createCluster(withSuccessors(old, successors), { now: oldTime, settings });
@@ -94,13 +96,14 @@ export function diffCluster(old: Snapshot, current: Snapshot, options: ClusterDi
   const told = all.filter((each) => (only ? only.some(({ id }) => id === each.key) : isWorthTelling(sides, each, all)));
 
   const differences = differencesBetween(sides, told.length > 0 ? 'all' : 'coverage');
-  const end = clock() + Math.max(SEARCH.leastMs, SEARCH.times * (clock() - began));
+  const end = Math.min(deadline, clock() + Math.max(SEARCH.leastMs, SEARCH.times * (clock() - began)));
+  const audit = trialAudit(sides, before, settings);
   let trial = 0;
-  const isOutOfTime = (): boolean => {
+  const reportedAudit: typeof audit = (undone, scope) => {
     onTrial?.(++trial, told.length);
-    return clock() > end || options.limits?.isOutOfTime?.() === true;
+    return audit(undone, scope);
   };
-  const trials = new Trials(trialAudit(sides, before, settings), { ...DEFAULT_BUDGET, ...options.limits, isOutOfTime });
+  const trials = new Trials(reportedAudit, { ...DEFAULT_BUDGET, ...limits, isOutOfTime: () => clock() > end });
   const finder = new CauseFinder(differences, trials, new Set(all.map(({ key }) => key)));
   const changed = new Set(all.map(({ key }) => key));
   const inOrder = sortBy(told, urgency);

@@ -4,19 +4,25 @@ import { fieldsOf } from '../../model/snapshot/files/listing.js';
 import { definitionOf, PART_NAMES } from '../../model/snapshot/parts.js';
 import type { Metadata } from '../../model/snapshot/schemas/metadata.js';
 import type { Snapshot } from '../../model/snapshot/snapshot.js';
-import { sortBy } from '../../util/collections.js';
+import { derived, indexBy, sortBy } from '../../util/collections.js';
 import { clip } from '../../util/escape.js';
 
 /** The API server's own limit, which a snapshot made by hand need not keep. */
 const MAX_NAME_LENGTH = 128;
 
+const metadataByName = derived((items: readonly unknown[]) =>
+  indexBy(
+    items.map((item) => fieldsOf(item).metadata as Metadata),
+    qualifiedName,
+  ),
+);
+
 /** Of the object called `Kind namespace/name`. */
 function metadataOf({ parts }: Snapshot, label: string): Metadata | undefined {
-  const [kind, name] = label.split(' ');
+  const [kind, name = ''] = label.split(' ');
   return PART_NAMES.filter((part) => definitionOf(part).resource?.kind === kind)
-    .flatMap((part): readonly unknown[] => parts[part].items)
-    .map((item) => fieldsOf(item).metadata as Metadata)
-    .find((metadata) => qualifiedName(metadata) === name);
+    .map((part) => metadataByName(parts[part].items).get(name))
+    .find((metadata) => metadata !== undefined);
 }
 
 /** Undefined when the snapshot has no managers for it, as kubectl leaves them out unless asked. */

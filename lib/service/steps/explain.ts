@@ -41,8 +41,8 @@ export async function causesOf(
     const { changes } = diffCluster(old, snapshot, {
       ...options,
       only: findings,
-      limits: { isOutOfTime },
       clock: () => performance.now(),
+      deadline: end,
     });
     const worse = changes.filter(({ status }) => status === 'new' || status === 'worsened');
     return new Map(worse.flatMap(({ finding, cause }) => (finding ? [[finding.id, cause]] : [])));

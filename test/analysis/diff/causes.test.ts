@@ -277,10 +277,10 @@ it('confirms a cause although the failed calls that followed it are in the new s
   ]);
 });
 
-it.each([{ auditsEach: 1 }, { auditsInAll: 1 }, { isOutOfTime: () => true }])(
+it.each([{ limits: { auditsEach: 1 } }, { limits: { auditsInAll: 1 } }, { clock: () => 2, deadline: 1 }])(
   'names suspects, unconfirmed, at the limit %o',
-  (limits) => {
-    const { changes } = diffCluster(shop(), shop({}, withoutRule(9443)), { oldTime: NOW, now: NOW, limits });
+  (limit) => {
+    const { changes } = diffCluster(shop(), shop({}, withoutRule(9443)), { oldTime: NOW, now: NOW, ...limit });
     expect(changes[0]?.cause).toMatchObject({
       confirmed: false,
       changes: [{ before: expect.stringContaining('TCP 9443') }],
