@@ -5,9 +5,8 @@ import {
   paginateListOrganizationalUnitsForParent,
   paginateListTagsForResource,
 } from '@aws-sdk/client-organizations';
-import pThrottle from 'p-throttle';
-import { remember } from '../util/collections.js';
 import type { AwsAccess } from './access.js';
+import { turnAt } from './aws/pace.js';
 import { allOf } from './aws/paging.js';
 
 export interface Account {
@@ -23,10 +22,10 @@ const CALLS_A_SECOND = { accounts: 7, children: 4, tags: 9 };
 function clientFor(access: AwsAccess, callsASecond: number): OrganizationsClient {
   // Others draw on the same limits, so it must still be able to slow down.
   const client = new OrganizationsClient({ ...access.clientConfig(access.defaultRegion), retryMode: 'adaptive' });
-  const throttles = new Map<string | undefined, ReturnType<typeof pThrottle>>();
-  const evenly = { limit: 1, interval: 1000 / callsASecond, strict: true };
-  client.middlewareStack.add((next, { commandName }) =>
-    remember(throttles, commandName, () => pThrottle(evenly))(next),
+  client.middlewareStack.add(
+    (next, { commandName }) =>
+      (call) =>
+        turnAt(access, `organizations ${commandName}`, 1, 1000 / callsASecond).then(() => next(call)),
   );
   return client;
 }

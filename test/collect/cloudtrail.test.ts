@@ -136,8 +136,8 @@ describe('a search of CloudTrail', () => {
 
   it('stops after three pages, tries the index of resources, and says that it saw only the latest', async () => {
     const { aws, search } = await start([OWN_ACCOUNT], 'eu-west-2');
-    aws.on('cloudtrail:LookupEvents', ({ input }) =>
-      input.LookupAttributes[0].AttributeKey === 'EventName' ? { Events: [], NextToken: 'more' } : { Events: [] },
+    aws.on('cloudtrail:LookupEvents', ({ input }, count) =>
+      input.LookupAttributes[0].AttributeKey === 'EventName' ? { Events: [], NextToken: `${count}` } : { Events: [] },
     );
     expect(await search(LOST_RULE)).toMatchObject({ status: 'not-found', note: expect.stringContaining('latest') });
     expect(aws.made('cloudtrail:LookupEvents')).toHaveLength(4);

@@ -1,10 +1,11 @@
-import { CloudTrailClient, type LookupAttribute, LookupEventsCommand } from '@aws-sdk/client-cloudtrail';
+import { CloudTrailClient, type LookupAttribute, paginateLookupEvents } from '@aws-sdk/client-cloudtrail';
 import { GLOBAL_REGIONS, isGlobalCall } from '../../model/changing-calls.js';
 import type { Author, RecordedCall } from '../../model/findings/types.js';
 import { remember } from '../../util/collections.js';
 import type { AwsAccess } from '../access.js';
 import { describeFailure, ReadError } from '../failures.js';
 import { turnAt } from './pace.js';
+import { pagesOf } from './paging.js';
 import { authorAmong, readRecord, type TrailRecord } from './trail-records.js';
 
 const MAX_PAGES = 3;
@@ -38,17 +39,18 @@ function clientFor(access: AwsAccess, region: string): CloudTrailClient {
 }
 
 async function lookUp(client: CloudTrailClient, attribute: LookupAttribute, search: TrailSearch): Promise<Found> {
-  const records: TrailRecord[] = [];
+  search.signal.throwIfAborted();
   const window = { StartTime: new Date(Date.parse(search.from) - READ_MS), EndTime: new Date(search.to) };
-  let NextToken: string | undefined;
-  for (let page = 0; page < MAX_PAGES && (page === 0 || NextToken); page++) {
-    search.signal.throwIfAborted();
-    const command = new LookupEventsCommand({ LookupAttributes: [attribute], ...window, NextToken });
-    const reply = await client.send(command, { abortSignal: search.signal });
-    records.push(...(reply.Events ?? []).flatMap(({ CloudTrailEvent }) => readRecord(CloudTrailEvent) ?? []));
-    NextToken = reply.NextToken;
-  }
-  return { records, isWhole: !NextToken };
+  const pages = paginateLookupEvents(
+    { client },
+    { LookupAttributes: [attribute], ...window },
+    { abortSignal: search.signal },
+  );
+  const records: TrailRecord[] = [];
+  let isWhole = true;
+  for await (const { Events = [] } of pagesOf(pages, MAX_PAGES, () => (isWhole = false)))
+    records.push(...Events.flatMap(({ CloudTrailEvent }) => readRecord(CloudTrailEvent) ?? []));
+  return { records, isWhole };
 }
 
 function whyNotLookedUp(error: unknown, { signal }: TrailSearch): string {
@@ -62,15 +64,17 @@ function whyNotLookedUp(error: unknown, { signal }: TrailSearch): string {
 export function trailSearcher(search: TrailSearch): (call: RecordedCall) => Promise<Author> {
   const lookups = new Map<string, Promise<Found>>();
   const entered = new Map<string, Promise<AwsAccess>>();
+  const clients = new Map<string, CloudTrailClient>();
 
   const inAccount = async (accountId: string, call: RecordedCall): Promise<Found> => {
     const access = await remember(entered, accountId, () => search.accessTo(accountId)).catch(() => {
       throw new ReadError('NotEntered', `account ${accountId} could not be entered`);
     });
     const region = (call.names.every(isGlobalCall) && GLOBAL_REGIONS[access.partition]) || search.region;
+    const client = remember(clients, `${accountId} ${region}`, () => clientFor(access, region));
     const by = (AttributeKey: 'EventName' | 'ResourceName', AttributeValue = ''): Promise<Found> =>
       remember(lookups, `${accountId} ${region} ${AttributeValue}`, () =>
-        lookUp(clientFor(access, region), { AttributeKey, AttributeValue }, search),
+        lookUp(client, { AttributeKey, AttributeValue }, search),
       );
     // Many calls are not indexed by resource, so that index only helps out where a name has too many records.
     const found: Found[] = [];

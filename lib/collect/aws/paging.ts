@@ -11,19 +11,27 @@ interface Paged {
   NextMarker?: string;
 }
 
-/** The pages of an SDK paginator, which by itself would follow a token that repeats or never ends. */
+function refuse(error: ReadError): never {
+  throw error;
+}
+
+/**
+ * The pages of an SDK paginator, which by itself would follow a token that repeats or never ends. A listing that is cut
+ * short is an error, unless `onCut` takes it.
+ */
 export async function* pagesOf<Page extends Paged>(
   paginator: AsyncIterable<Page>,
   maxPages: number = MAX_PAGES,
+  onCut: (why: ReadError) => void = refuse,
 ): AsyncGenerator<Page> {
   const seen = new Set<string>();
   for await (const page of paginator) {
     yield page;
     const token = page.NextToken || page.nextToken || page.Marker || page.NextMarker;
     if (!token) return;
-    if (seen.has(token)) throw new ReadError('RepeatedToken', 'the service repeated a page token; run again');
+    if (seen.has(token)) return onCut(new ReadError('RepeatedToken', 'the service repeated a page token; run again'));
     seen.add(token);
-    if (seen.size >= maxPages) throw new ReadError('TooManyPages', `stopped at the limit of ${maxPages} pages`);
+    if (seen.size >= maxPages) return onCut(new ReadError('TooManyPages', `stopped at the limit of ${maxPages} pages`));
   }
 }
 
