@@ -1,6 +1,6 @@
 import type { Severity, Subject } from '../../model/findings/types.js';
 import { sortedUnique } from '../../util/collections.js';
-import { nameSome } from '../../util/text.js';
+import { capitalise, nameSome } from '../../util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { RULE_PARTS, unlistedNames } from '../cluster/names/vpc-resolver.js';
 import { forwardingPaths, type UpstreamPath, upstreamPaths } from '../cluster/paths/upstream-paths.js';
@@ -23,9 +23,9 @@ function failure(cluster: Cluster, blockage: Blockage<UpstreamPath>, subject: Su
   const harm =
     needed.length === 0 ? 'fail when an answer is too large for UDP' : blockage.state === 'broken' ? 'fail' : risk;
   const finding = blockedFinding(cluster, blockage, {
-    from: listed(({ asker }) => asker).replace(' Nodes', ' nodes'),
+    from: capitalise(listed(({ asker }) => asker)),
     to: `${listed(({ to }) => `${to}`)} (${listed(({ traffic }) => trafficLabel(traffic))}) for ${zones}`,
-    when: isToday ? '' : undefined,
+    isToday,
     severity: needed.length === 0 ? 'low' : worst,
     evidence: affected(
       'services',
@@ -33,10 +33,8 @@ function failure(cluster: Cluster, blockage: Blockage<UpstreamPath>, subject: Su
       'DNS zones',
     ),
   });
-  const summary = isToday ? finding.summary.replace(' would not reach ', ' cannot reach ') : finding.summary;
   return fail({
     ...finding,
-    summary,
     domains: paths.map(({ zone }) => zone),
     key: prefix + causeKey(blockage.step),
     subject,

@@ -99,7 +99,7 @@ export function upstreamPaths(cluster: Cluster): UpstreamPath[] {
   const inVpc = withFutureSites(cluster, replicas).filter(({ host }) => host?.kind !== 'hybrid');
   return [
     ...pathsFrom(cluster, 'CoreDNS', inVpc, coreDnsUpstreams(cluster)),
-    ...pathsFrom(cluster, 'Nodes', cloudNodeSites(cluster), [{ zone: '', servers: nodeServers(cluster) }]),
+    ...pathsFrom(cluster, 'nodes', cloudNodeSites(cluster), [{ zone: '', servers: nodeServers(cluster) }]),
   ];
 }
 

@@ -44,6 +44,8 @@ export interface Harm {
   to: string;
   /** For a risk. By default, the move or launch that would make it a fault. */
   when?: string;
+  /** The paths are in use already. It is a risk only because something else stands in for them. */
+  isToday?: boolean;
   /** While it is broken. */
   severity: Severity;
   /** Beside the paths, what blocks them and their node groups. */
@@ -63,9 +65,10 @@ function pathEvidence(paths: readonly Path[]): Evidence[] {
   ];
 }
 
-function reachVerb({ worst: [path], state }: Blockage): string {
+function reachVerb({ worst: [path], state }: Blockage, isToday = false): string {
   if (state === 'broken') return 'cannot reach';
-  return path.trace.verdict === 'blocked' ? 'would not reach' : 'cannot always reach';
+  if (path.trace.verdict !== 'blocked') return 'cannot always reach';
+  return isToday ? 'cannot reach' : 'would not reach';
 }
 
 /** For a risk: what has to happen before it is a fault. */
@@ -86,7 +89,7 @@ export function blockedFinding(
   harm: Harm,
 ): Omit<Failure, 'result' | 'key' | 'subject' | 'impact'> {
   const { paths, toFix, state, step } = blockage;
-  const { from, to, when = trigger(blockage), severity, evidence = [] } = harm;
+  const { from, to, isToday, when = isToday ? '' : trigger(blockage), severity, evidence = [] } = harm;
   const usual = harm.fixes ?? [networkFix(cluster, toFix) ?? []].flat();
   const setting = settingAtFault(cluster, toFix);
   const fixes = setting ? usual.toSpliced(setting.isFirst ? 0 : 1, 0, setting.fix) : usual;
@@ -98,7 +101,7 @@ export function blockedFinding(
   return {
     fault: 'path-blocked',
     ...brokenIf(state === 'broken', severity, severity === 'low' ? 'low' : 'medium'),
-    summary: `${from} ${reachVerb(blockage)} ${to}${when}: ${step.detail}${setting?.because ? `, and ${setting.because}` : ''}.`,
+    summary: `${from} ${reachVerb(blockage, isToday)} ${to}${when}: ${step.detail}${setting?.because ? `, and ${setting.because}` : ''}.`,
     evidence: [...pathEvidence(paths), ...affected('blockers', causes), ...affected('node-groups', pools), ...evidence],
     fixes: fixes.length > 0 ? fixes : [manualFix],
     causes,
