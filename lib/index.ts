@@ -13,6 +13,7 @@ export type { Edit, Projection, ProjectionOptions, Proposal } from './analysis/p
 export { auditSnapshot } from './engine/audit.js';
 export type { ClusterOptions } from './engine/cluster/cluster.js';
 export { type TraceQuery, traceConnection } from './engine/trace/trace.js';
+export type * from './model/findings/cause.js';
 export type * from './model/findings/types.js';
 export { parseSnapshot } from './model/snapshot/assemble.js';
 export { readSnapshots } from './model/snapshot/read.js';

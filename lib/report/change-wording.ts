@@ -1,13 +1,6 @@
 // Words for what a comparison says of a finding. The browser's script imports this too.
-import type {
-  Attribution,
-  Author,
-  ConfigurationChange,
-  Finding,
-  FindingChange,
-  Fix,
-  WhatChanged,
-} from '../model/findings/types.js';
+import type { Attribution, Author, ConfigurationChange, WhatChanged } from '../model/findings/cause.js';
+import type { Finding, FindingChange, Fix } from '../model/findings/types.js';
 import { firstOf } from '../util/text.js';
 
 const MAX_EDITS_NAMED = 5;

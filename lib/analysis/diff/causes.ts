@@ -1,6 +1,6 @@
 import { ruleOf } from '../../engine/rules/index.js';
+import type { Cause, ConfigurationChange } from '../../model/findings/cause.js';
 import { resourcesOf } from '../../model/findings/evidence.js';
-import type { Cause, ConfigurationChange } from '../../model/findings/types.js';
 import { derived, groupBy, sortBy } from '../../util/collections.js';
 import { plural } from '../../util/text.js';
 import { type Budget, poolsOf, smallestCause, type Test, type Trials, withinBudget } from '../cause-search.js';

@@ -1,5 +1,5 @@
 import type { Cluster } from '../../engine/cluster/cluster.js';
-import type { ConfigurationChange } from '../../model/findings/types.js';
+import type { ConfigurationChange } from '../../model/findings/cause.js';
 import { SnapshotDraft } from '../../model/snapshot/draft.js';
 import type { ItemOf, PartName } from '../../model/snapshot/parts.js';
 

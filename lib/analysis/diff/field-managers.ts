@@ -1,5 +1,5 @@
 import { qualifiedName } from '../../engine/cluster/workloads/pods.js';
-import type { Author, Cause, ConfigurationChange } from '../../model/findings/types.js';
+import type { Author, Cause, ConfigurationChange } from '../../model/findings/cause.js';
 import { fieldsOf } from '../../model/snapshot/files/listing.js';
 import { definitionOf, PART_NAMES } from '../../model/snapshot/parts.js';
 import type { Metadata } from '../../model/snapshot/schemas/metadata.js';

@@ -1,6 +1,7 @@
+import type { ConfigurationChange } from '../../model/findings/cause.js';
 import { resourcesOf } from '../../model/findings/evidence.js';
 import { subjectLabel } from '../../model/findings/identity.js';
-import type { ConfigurationChange, Finding } from '../../model/findings/types.js';
+import type { Finding } from '../../model/findings/types.js';
 import { editSnapshot } from '../../model/snapshot/draft.js';
 import { type ItemOf, PART_NAMES, PARTS, type PartName } from '../../model/snapshot/parts.js';
 import { itemsIn, type Snapshot } from '../../model/snapshot/snapshot.js';

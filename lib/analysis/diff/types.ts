@@ -1,4 +1,5 @@
-import type { Cause, ConfigurationChange, Finding, Gap, Subject, Unknown } from '../../model/findings/types.js';
+import type { Cause, ConfigurationChange } from '../../model/findings/cause.js';
+import type { Finding, Gap, Subject, Unknown } from '../../model/findings/types.js';
 
 /**
  * A connection is `allowed` or `blocked`, and anything else that a rule checks is `ok` or `broken`.

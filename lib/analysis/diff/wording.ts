@@ -1,5 +1,5 @@
 import { describeCertificate, parseBase64Certificates, parseCertificates } from '../../engine/trust/certificate.js';
-import type { ConfigurationChange } from '../../model/findings/types.js';
+import type { ConfigurationChange } from '../../model/findings/cause.js';
 import { fieldsOf, isFields } from '../../model/snapshot/files/listing.js';
 import { clip } from '../../util/escape.js';
 import { capitalise, firstOf } from '../../util/text.js';

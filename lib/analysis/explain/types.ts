@@ -1,6 +1,7 @@
 import type { Cluster } from '../../engine/cluster/cluster.js';
 import type { Called, CallFault } from '../../engine/cluster/workloads/failed-calls.js';
-import type { Author, FaultCode, Finding, Fix, Gap, Subject, TracedPath } from '../../model/findings/types.js';
+import type { Author } from '../../model/findings/cause.js';
+import type { FaultCode, Finding, Fix, Gap, Subject, TracedPath } from '../../model/findings/types.js';
 import type { CauseId, Topic } from './catalogue.js';
 import type { Location } from './location.js';
 

@@ -1,6 +1,8 @@
 // Which parts of a plan to leave out. Undoing a cause can leave another fault in its place, so advice is audited too.
+
+import type { Attribution } from '../../model/findings/cause.js';
 import { isNews } from '../../model/findings/change.js';
-import type { Attribution, Finding, Fix } from '../../model/findings/types.js';
+import type { Finding, Fix } from '../../model/findings/types.js';
 import { groupBy, uniqueBy } from '../../util/collections.js';
 import { capitalise } from '../../util/text.js';
 import { smallestCause, type Test, Trials, withinBudget } from '../cause-search.js';

@@ -1,6 +1,7 @@
+import type { Attribution, CausingEdit } from '../../model/findings/cause.js';
 import { isNews } from '../../model/findings/change.js';
 import { resourcesOf } from '../../model/findings/evidence.js';
-import type { Attribution, CausingEdit, Finding } from '../../model/findings/types.js';
+import type { Finding } from '../../model/findings/types.js';
 import { uniqueBy } from '../../util/collections.js';
 import { singleCauses, smallestCause, type Test, Trials, withinBudget } from '../cause-search.js';
 import { type Difference, goneByStatus } from '../compare/compare.js';

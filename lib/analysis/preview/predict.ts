@@ -1,5 +1,6 @@
 import { ruleOf } from '../../engine/rules/index.js';
-import type { Attribution, Finding, Fix } from '../../model/findings/types.js';
+import type { Attribution } from '../../model/findings/cause.js';
+import type { Finding, Fix } from '../../model/findings/types.js';
 
 const NAME_AT_START = /^(Service|Deployment|Job|Pod|Secret|Calico|Cilium|Fargate|Karpenter|Kubernetes|Auto)\b/;
 

@@ -1,4 +1,4 @@
-import type { Cause, ConfigurationChange } from '../../model/findings/types.js';
+import type { Cause, ConfigurationChange } from '../../model/findings/cause.js';
 import type { Snapshot } from '../../model/snapshot/snapshot.js';
 import { locationOf } from '../../util/arn.js';
 import { type TrailSearch, trailSearcher } from './cloudtrail.js';

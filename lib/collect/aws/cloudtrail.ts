@@ -1,6 +1,6 @@
 import { CloudTrailClient, type LookupAttribute, paginateLookupEvents } from '@aws-sdk/client-cloudtrail';
 import { GLOBAL_REGIONS, isGlobalCall } from '../../model/changing-calls.js';
-import type { Author, RecordedCall } from '../../model/findings/types.js';
+import type { Author, RecordedCall } from '../../model/findings/cause.js';
 import { remember } from '../../util/collections.js';
 import type { AwsAccess } from '../access.js';
 import { describeFailure, ReadError } from '../failures.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Author, RecordedCall } from '../../model/findings/types.js';
+import type { Author, RecordedCall } from '../../model/findings/cause.js';
 import { fieldsOf } from '../../model/snapshot/files/listing.js';
 import { flag, string, text, withoutNulls } from '../../model/snapshot/schemas/common.js';
 import { sortBy } from '../../util/collections.js';

@@ -2,8 +2,8 @@
 
 import { isUnread, NOTES } from '../../analysis/diff/causes.js';
 import type { ClusterDiff, DiffReport, VerdictChange } from '../../analysis/diff/types.js';
+import type { Cause } from '../../model/findings/cause.js';
 import { subjectLabel } from '../../model/findings/identity.js';
-import type { Cause } from '../../model/findings/types.js';
 import { groupBy } from '../../util/collections.js';
 import { capitalise, firstOf, plural } from '../../util/text.js';
 import { clusterLabel } from '../overview.js';

@@ -1,5 +1,6 @@
 import { trendOf } from '../../analysis/compare/worsening.js';
-import type { Cause, ClusterReport, Finding, WhatChanged } from '../../model/findings/types.js';
+import type { Cause, WhatChanged } from '../../model/findings/cause.js';
+import type { ClusterReport, Finding } from '../../model/findings/types.js';
 import { clip } from '../../util/escape.js';
 import { plural } from '../../util/text.js';
 import type { FindingEvent } from '../events.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { lacksAuthor, searcherFor, withAuthors } from '../../collect/aws/authors.js';
-import type { WhatChanged } from '../../model/findings/types.js';
+import type { WhatChanged } from '../../model/findings/cause.js';
 import type { Snapshot } from '../../model/snapshot/snapshot.js';
 import { remember } from '../../util/collections.js';
 import type { ClusterState } from '../state/state.js';

@@ -1,6 +1,6 @@
 import { type ClusterDiffOptions, diffCluster } from '../../analysis/diff/cluster-diff.js';
 import { auditSettingsOf } from '../../model/config/schema.js';
-import type { Cause, WhatChanged } from '../../model/findings/types.js';
+import type { Cause, WhatChanged } from '../../model/findings/cause.js';
 import type { Snapshot } from '../../model/snapshot/snapshot.js';
 import type { FindingEvent } from '../events.js';
 import { keys, type Target } from '../keys.js';

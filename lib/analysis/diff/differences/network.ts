@@ -2,7 +2,7 @@ import { hasPorts, protocolMatches, trafficLabel } from '../../../engine/network
 import { portsLabel } from '../../../engine/network/ports.js';
 import { routeDestination, routeTarget } from '../../../engine/network/routes.js';
 import { callsThatChange, callsThatChangeId } from '../../../model/changing-calls.js';
-import type { RecordedCall } from '../../../model/findings/types.js';
+import type { RecordedCall } from '../../../model/findings/cause.js';
 import type { ItemOf, PartName } from '../../../model/snapshot/parts.js';
 import type {
   AclEntry,

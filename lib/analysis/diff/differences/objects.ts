@@ -1,6 +1,6 @@
 import { qualifiedName } from '../../../engine/cluster/workloads/pods.js';
 import { callsThatChange, nameInCalls, TAG_CALLS } from '../../../model/changing-calls.js';
-import type { RecordedCall } from '../../../model/findings/types.js';
+import type { RecordedCall } from '../../../model/findings/cause.js';
 import { DATA_PARTS } from '../../../model/snapshot/data-hosts.js';
 import { fieldsOf } from '../../../model/snapshot/files/listing.js';
 import { definitionOf, type ItemOf, PART_NAMES, type PartName } from '../../../model/snapshot/parts.js';
