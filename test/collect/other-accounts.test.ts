@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { LOG_ACTIONS, READ_ACTIONS, RELAY_ACTIONS } from '../../lib/collect/actions.js';
+import { AGENT_ENV, ISSUER } from '../support/credentials.js';
 import { OWN_ACCOUNT } from '../support/fake-aws.js';
 import { AwsError } from '../support/fake-aws-services.js';
 import { DATA_ACCOUNT, DATA_HOSTS } from '../support/fake-data-services.js';
 import { OWN_NAMES } from '../support/names.js';
-import { CLUSTER_TAG, defaults, eni, flaws, fleet, startWorld, subnet } from './world.js';
+import { CLUSTER_TAG, defaults, eni, flaws, fleet, PODS, pod, startWorld, subnet } from './world.js';
 
 const NETWORK_ACCOUNT = '222222222222';
 
@@ -160,9 +161,32 @@ describe('prefix lists', () => {
   });
 });
 
-// The lab shows that none is listed in vain.
-it('lists every IAM action that collection sends', async () => {
-  const { aws } = await startWorld({
+/** A Classic Load Balancer for a Service, and a Network Load Balancer for an Ingress. */
+function addLoadBalancers({ aws, kubernetes }) {
+  const [classic, network] = ['old-1.us-east-1.elb.amazonaws.com', 'new-1.elb.us-east-1.amazonaws.com'];
+  const behind = (hostname) => [
+    { metadata: { name: 'web', namespace: 'shop' }, spec: {}, status: { loadBalancer: { ingress: [{ hostname }] } } },
+  ];
+  kubernetes.objects['/api/v1/services'] = behind(classic);
+  kubernetes.objects['/apis/networking.k8s.io/v1/ingresses'] = behind(network);
+  // The fake speaks only the later of the two APIs.
+  const result = (name, xml = '') => Buffer.from(`<Response><${name}Result>${xml}</${name}Result></Response>`);
+  const old = `<member><LoadBalancerName>old</LoadBalancerName><DNSName>${classic}</DNSName></member>`;
+  aws.on('elasticloadbalancing:DescribeLoadBalancers', ({ input }) =>
+    input.Version === '2012-06-01'
+      ? result('DescribeLoadBalancers', `<LoadBalancerDescriptions>${old}</LoadBalancerDescriptions>`)
+      : { LoadBalancers: [{ LoadBalancerName: 'new', LoadBalancerArn: 'new', DNSName: network, Type: 'network' }] },
+  );
+  aws.on('elasticloadbalancing:DescribeTargetGroups', () => ({
+    TargetGroups: [{ TargetGroupName: 'web', TargetGroupArn: 'web', LoadBalancerArns: ['new'] }],
+  }));
+  for (const name of ['DescribeInstanceHealth', 'DescribeTargetHealth', 'DescribeTargetGroupAttributes'])
+    aws.on(`elasticloadbalancing:${name}`, () => result(name));
+}
+
+it('lists exactly the IAM actions that collection sends', async () => {
+  const roleArn = `arn:aws:iam::${OWN_ACCOUNT}:role/web`;
+  const { aws, kubernetes, cluster } = await startWorld({
     ...hub(OWN_ACCOUNT),
     ...OWN_NAMES,
     ...DATA_ACCOUNT,
@@ -176,8 +200,15 @@ it('lists every IAM action that collection sends', async () => {
     fargateProfiles: [{ fargateProfileName: 'a' }],
     addons: [{ addonName: 'coredns' }],
     accessEntries: [{ arn: `arn:aws:iam::${OWN_ACCOUNT}:role/on-call` }],
-    Instances: [{ InstanceId: 'i-1', Tags: [CLUSTER_TAG], IamInstanceProfile: { Arn: 'profile' } }],
+    Instances: [
+      { InstanceId: 'i-1', InstanceType: 'm5.large', Tags: [CLUSTER_TAG], IamInstanceProfile: { Arn: 'profile' } },
+    ],
+    associations: [{ associationId: 'a-1', namespace: 'default', serviceAccount: 'default', roleArn }],
   });
+  cluster.identity = { oidc: { issuer: `https://${ISSUER}` } };
+  const env = Object.entries(AGENT_ENV).map(([name, value]) => ({ name, value }));
+  kubernetes.objects[PODS] = [pod('web', { containers: [{ name: 'web', env }] })];
+  addLoadBalancers({ aws, kubernetes });
   aws.on('eks:DescribeAccessEntry', () => ({ accessEntry: { kubernetesGroups: ['eks-auditor-relay'] } }));
   aws.on('logs:FilterLogEvents', () => {
     throw new AwsError(400, 'InvalidOperationException', 'FilterLogEvents is not supported for this log class.');
@@ -191,6 +222,7 @@ it('lists every IAM action that collection sends', async () => {
   const sent = new Set(aws.calls.map(({ action }) => action));
   // It needs no permission.
   sent.delete('sts:GetCallerIdentity');
-  expect(Object.keys({ ...READ_ACTIONS, ...LOG_ACTIONS, ...RELAY_ACTIONS })).toEqual(expect.arrayContaining([...sent]));
-  expect(sent.size).toBeGreaterThan(50);
+  // It follows a finding, not a read.
+  sent.add('cloudtrail:LookupEvents');
+  expect([...sent].sort()).toEqual(Object.keys({ ...READ_ACTIONS, ...LOG_ACTIONS, ...RELAY_ACTIONS }).sort());
 });
