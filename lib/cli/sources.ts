@@ -26,7 +26,7 @@ export interface SourceFlags extends SettingFlags {
   /** No flag sets it: hosts that the question names, which a live read looks up beside the cluster's own. */
   destinations?: readonly string[];
   /** No flag sets it: the MCP server reads through what it has kept. */
-  read?: (use: OnSnapshot) => Promise<LeftOut>;
+  read?: (use: OnSnapshot, destinations?: readonly string[]) => Promise<LeftOut>;
 }
 
 export function useRelayOption(): Option {
@@ -85,7 +85,7 @@ export async function fromFiles(paths: readonly string[], names: readonly string
 
 /** Hands over each cluster in scope as soon as it is read, and returns what was not read at all. */
 export async function forEachSnapshot(flags: SourceFlags, config: Config, use: OnSnapshot): Promise<LeftOut> {
-  if (flags.read) return flags.read(use);
+  if (flags.read) return flags.read(use, flags.destinations);
   if (flags.snapshot) {
     for (const snapshot of await fromFiles(flags.snapshot, flags.cluster)) await use(snapshot);
     return { gaps: [], excluded: [] };

@@ -44,7 +44,7 @@ export async function runTrace(query: TraceQuery, flags: SourceFlags): Promise<T
     const [other] = snapshots;
     if (other)
       throw new InputError(
-        `More than one cluster is in scope (${other.name}, ${snapshot.name}). Choose one with --cluster.`,
+        `More than one cluster is in scope, such as ${other.name} and ${snapshot.name}. Choose one with --cluster.`,
       );
     snapshots.push(snapshot);
   });

@@ -58,10 +58,7 @@ function writeDiagnosis(page: Page, diagnosis: Diagnosis): void {
     writeHopChain(page, 4, path.hops, findings.map((finding) => finding.summary).join(' '));
   }
   if (verdict !== 'explained') for (const reason of unknowns) page.paragraph(2, reason, { lead: yellow('Unknown: ') });
-  if (lastChange)
-    page.paragraph(2, `${lastChange.resource}, within ${LAST_CHANGE_DAYS} days. ${authorLine(lastChange.author)}`, {
-      lead: bold('Last change: '),
-    });
+  if (lastChange) page.paragraph(2, lastChangeLine(lastChange), { lead: bold('Last change: ') });
   writeFindings(page, diagnosis);
   for (const fix of fixes) writeFix(page, fix, false);
   for (const { rule, summary: other } of otherFindings)
@@ -138,4 +135,8 @@ export function renderExplanation({ errors, omitted, unrecognised, gaps }: Expla
       { paint: dim },
     );
   return page.toString();
+}
+
+export function lastChangeLine({ resource, author }: NonNullable<Diagnosis['lastChange']>): string {
+  return `${resource}, within ${LAST_CHANGE_DAYS} days. ${authorLine(author)}`;
 }

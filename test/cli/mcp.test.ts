@@ -2,16 +2,28 @@ import { writeFileSync } from 'node:fs';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { explainError, explainInCluster } from '../../lib/analysis/explain/explain.js';
+import { briefExplanation, findingIn } from '../../lib/cli/mcp/replies.js';
 import { serializeSnapshot } from '../../lib/model/snapshot/write.js';
 import { keys } from '../../lib/service/keys.js';
 import { packSnapshot } from '../../lib/service/state/stored-snapshot.js';
 import { locationOf } from '../../lib/util/arn.js';
-import { webhookCluster } from '../analysis/preview/changes.js';
+import { mixedPreview, previewReport, webhookCluster } from '../analysis/preview/changes.js';
+import { PODS as POD_LIST, pod, startWorld } from '../collect/world.js';
 import { NOW } from '../support/cluster.js';
 import { startAws } from '../support/fake-aws.js';
+import { DATA_ACCOUNT, DATA_HOSTS } from '../support/fake-data-services.js';
 import { startKubernetes } from '../support/fake-kubernetes.js';
 import { chart, PODS, yamlOf } from '../support/manifests.js';
-import { blockedWebhook, defaultCluster, fleetOf, reportOf, withUnplacedPod } from '../support/reports.js';
+import {
+  blockedWebhook,
+  defaultCluster,
+  fleetOf,
+  fullReport,
+  reportOf,
+  revokedEgress,
+  withUnplacedPod,
+} from '../support/reports.js';
 import { fileOf, folderOf } from '../support/scratch.js';
 import { CLI, cli, snapshotOf } from './run.js';
 
@@ -57,6 +69,17 @@ describe('the MCP server', () => {
     const { finding } = (await ask('audit', { finding: expected.id })).data;
     expect([finding.evidence, finding.fixes[0].awsCli]).toEqual([expected.evidence, expected.fixes[0].awsCli]);
     await expect(ask('audit', { finding: 'other' })).rejects.toThrow(/no finding other/);
+  });
+
+  it('gives findings with one cause as one entry, with the one fix for them all', async () => {
+    const cluster = revokedEgress();
+    const [{ id, findingIds, fixes }] = cluster.audit().incidents;
+    const { ask } = await serverWith(snapshotOf(cluster));
+    const { findings } = (await ask('audit')).data;
+    expect(findings).toMatchObject([{ id, fix: { title: fixes[0].title } }]);
+    expect(findings[0].breaks.map((each) => [each.id, each.fix])).toEqual(findingIds.map((each) => [each, undefined]));
+    expect((await ask('audit', { finding: id })).data.fixes[0].awsCli).toBe(fixes[0].awsCli);
+    expect((await ask('audit', { finding: findingIds[1] })).data.incident).toBe(id);
   });
 
   it('calls a cluster clear only when every check that is enabled has an answer', async () => {
@@ -139,6 +162,18 @@ describe('the MCP server', () => {
     expect([read.source, kubernetes.asked('/api/v1/pods').length]).toEqual(['live', 1]);
   });
 
+  it('looks up a database that only the question names, as the command line does, and then keeps it', async () => {
+    const { aws, kubernetes } = await startWorld(DATA_ACCOUNT);
+    kubernetes.objects[POD_LIST] = [pod('cart')];
+    const { ask } = await serverWith(['--region', 'us-east-1']);
+    const question = { source: 'pod/default/cart', destination: DATA_HOSTS.instance };
+    await ask('audit');
+    expect(aws.made('rds:DescribeDBInstances')).toHaveLength(0);
+    await ask('trace', question);
+    await Promise.all([ask('trace', question), ask('audit')]);
+    expect([aws.made('rds:DescribeDBInstances').length, aws.made('eks:DescribeCluster').length]).toEqual([1, 2]);
+  });
+
   async function deploymentWith(objects) {
     const aws = await startAws({});
     const Outputs = ['StateMachineArn', 'BucketName'].map((OutputKey) => ({ OutputKey, OutputValue: 'auditor' }));
@@ -163,10 +198,41 @@ describe('the MCP server', () => {
     expect(aws.calls.filter(({ action }) => /^(eks|ec2):/.test(action))).toEqual([]);
   });
 
+  it('does not call a cluster clear whose findings are suppressed', async () => {
+    const { ask } = await deploymentWith({
+      [keys.latestReport]: reportOf([{ ...fullReport().clusters[0], findings: [] }]),
+    });
+    expect(await ask('audit')).toMatchObject({
+      verdict: 'suppressed',
+      data: { suppressed: [{ id: 'muted', owner: 'team-shop', suppression: expect.stringContaining('Moving') }] },
+    });
+  });
+
+  it('gives no AWS command for what a plan would cause, and no fix for what it would resolve', () => {
+    const report = previewReport(mixedPreview());
+    const fixesOf = ({ id }) => findingIn(report, id).finding.fixes;
+    const [{ findings, comparison }] = report.clusters;
+    const fresh = findings.find(({ change }) => change.status === 'new');
+    expect([fresh, { fixes: fixesOf(fresh) }].map(({ fixes }) => fixes.some(({ awsCli }) => awsCli))).toEqual([
+      true,
+      false,
+    ]);
+    expect(fixesOf(comparison.cured[0])).toEqual([]);
+  });
+
+  it("says who last changed an error's cause", () => {
+    const explanation = explainInCluster(explainError(TIMEOUT), blockedWebhook().snapshot(), { now: NOW });
+    const author = { source: 'cloudtrail', status: 'found', identity: 'role/deployer', at: NOW.toISOString() };
+    explanation.errors[0].clusters[0].lastChange = { resource: 'sg-1', author };
+    expect(briefExplanation(explanation).errors[0].clusters[0].lastChange).toMatch(/^sg-1.*By role.deployer/);
+  });
+
   it('stays short for a large fleet, and counts what it leaves out', async () => {
     const { ask } = await deploymentWith({ [keys.latestReport]: fleetOf(500) });
     const reply = await ask('audit');
     expect(reply.data).toMatchObject({ findingsLeftOut: 485, clustersLeftOut: 450 });
     expect(JSON.stringify(reply).length).toBeLessThan(16_000);
+    const { findings, findingsLeftOut } = (await ask('audit', { skip: 498 })).data;
+    expect([findings.map(({ id }) => id), findingsLeftOut]).toEqual([['id-498', 'id-499'], undefined]);
   });
 });

@@ -5,9 +5,18 @@ import { isNews } from '../../model/findings/change.js';
 import { subjectLabel } from '../../model/findings/identity.js';
 import type { Finding, Fix, Report, TracedPath, TraceReport } from '../../model/findings/types.js';
 import { changeLines, fixesToShow } from '../../report/change-wording.js';
-import { clustersWorstFirst, findingsWorstFirst, goneFindings, headlineOf } from '../../report/overview.js';
+import { lastChangeLine } from '../../report/explanation.js';
+import { type Entry, entriesOf, incidentTitle } from '../../report/incidents.js';
+import {
+  clustersWorstFirst,
+  everyFinding,
+  findingsWorstFirst,
+  goneFindings,
+  headlineOf,
+  type Placed,
+} from '../../report/overview.js';
 import { placeLine, remarksOf } from '../../report/unchecked.js';
-import { hopStatus, hopsTravelled } from '../../report/wording.js';
+import { hopStatus, hopsTravelled, suppressionLine } from '../../report/wording.js';
 import { InputError } from '../../util/errors.js';
 import { clip } from '../../util/escape.js';
 
@@ -25,20 +34,41 @@ function line(text: string): string {
   return clip(text, MOST.characters);
 }
 
+function briefFix(cause: Pick<Finding, 'change' | 'fixes'>): object | undefined {
+  const [fix] = fixesToShow(cause);
+  return fix && { title: line(fix.title), verified: fix.verified };
+}
+
 function briefFinding(finding: Finding): object {
-  const { id, rule, severity, state, subject, summary, impact, change } = finding;
-  const [fix] = fixesToShow(finding);
+  const { id, rule, severity, state, owner, subject, summary, impact, change } = finding;
   return {
     id,
     rule,
     severity,
     state,
     status: change?.status,
+    owner: owner && line(owner),
     subject: line(subjectLabel(subject)),
     summary: line(summary),
     impact: line(impact),
+    suppression: suppressionLine(finding),
     ...some('changes', changeLines(finding), MOST.lines, ({ label, text }) => line(`${label}: ${text}`)),
-    fix: fix && { title: line(fix.title), verified: fix.verified },
+    fix: briefFix(finding),
+  };
+}
+
+/** An incident's one fix stands for those of its findings, each of which would mend only a part. */
+function briefEntry(entry: Entry, limit: number = MOST.lines): object {
+  const { cluster, finding, findings, incident } = entry;
+  if (!incident) return { cluster: cluster.name, ...briefFinding(finding) };
+  const fix = briefFix({ ...finding, fixes: incident.fixes });
+  return {
+    cluster: cluster.name,
+    id: incident.id,
+    severity: finding.severity,
+    summary: line(`${incidentTitle(entry)}: ${incident.cause}`),
+    fix,
+    ...some('breaks', findings, limit, (each) => briefFinding(fix ? { ...each, fixes: [] } : each)),
   };
 }
 
@@ -52,48 +82,58 @@ function wholeFix({ changes: _, ...fix }: Fix): object {
   return fix;
 }
 
-export function briefReport(report: Report): object {
+function wholeFixes(cause: Pick<Finding, 'change' | 'fixes'>): object[] {
+  return fixesToShow(cause).map(wholeFix);
+}
+
+/** `skip` passes over the start of each list of findings. */
+export function briefReport(report: Report, skip = 0): object {
   const { title, caveats } = headlineOf(report);
   const all = findingsWorstFirst(report.clusters);
   const news = all.filter(({ finding }) => isNews(finding));
-  const placed = ({ cluster, finding }: (typeof all)[number]): object => ({
-    cluster: cluster.name,
-    ...briefFinding(finding),
-  });
+  const list = (name: string, placed: Placed[], limit: number): object =>
+    some(name, entriesOf(placed).slice(skip), limit, (entry) => briefEntry(entry));
   const remarks = remarksOf(report).map(({ label, lines }) => ({ label, ...some('lines', lines, MOST.lines, line) }));
   return {
     headline: [`${title}.`, ...caveats].join(' '),
     ...some('clusters', clustersWorstFirst(report.clusters), MOST.clusters, ({ name, arn }) => arn ?? name),
-    ...some('findings', news, MOST.findings, placed),
+    ...list('findings', news, MOST.findings),
     ...(all.length > news.length && { findingsAlreadyThere: all.length - news.length }),
-    ...some('gone', goneFindings(report.clusters), MOST.findings, placed),
+    ...list('gone', goneFindings(report.clusters), MOST.findings),
+    ...list('suppressed', findingsWorstFirst(report.clusters, 'suppressed'), MOST.paths),
     remarks,
   };
 }
 
+/** The id is a finding's or an incident's. */
 export function findingIn({ clusters }: Report, id: string): object {
-  const all = [
-    ...findingsWorstFirst(clusters),
-    ...findingsWorstFirst(clusters, 'suppressed'),
-    ...goneFindings(clusters),
-  ];
-  const found = all.find(({ finding }) => finding.id === id);
-  if (!found) throw new InputError(`This read has no finding ${id}. Call the tool without "finding" for those it has.`);
-  const { scope: _, fixes, ...finding } = found.finding;
-  return { cluster: found.cluster.arn ?? found.cluster.name, finding: { ...finding, fixes: fixes.map(wholeFix) } };
+  const entry = entriesOf(everyFinding(clusters)).find(({ incident, findings }) =>
+    [incident, ...findings].some((each) => each?.id === id),
+  );
+  if (!entry) throw new InputError(`This read has no finding ${id}. Call the tool without "finding" for those it has.`);
+  const { incident, findings } = entry;
+  const cluster = entry.cluster.arn ?? entry.cluster.name;
+  const finding = findings.find((each) => each.id === id);
+  if (finding)
+    return { cluster, incident: incident?.id, finding: { ...finding, scope: undefined, fixes: wholeFixes(finding) } };
+  const fixes = wholeFixes({ ...entry.finding, fixes: incident?.fixes ?? [] });
+  return { ...briefEntry(entry, findings.length), cluster, fix: undefined, fixes };
 }
 
 export function briefTrace({ paths, fixes }: TraceReport): object {
   return { ...some('paths', paths, MOST.paths, briefPath), fixes: fixes.map(wholeFix) };
 }
 
-function briefDiagnosis({ cluster, verdict, summary, paths, findings, fixes, unknowns }: Diagnosis): object {
+function briefDiagnosis(diagnosis: Diagnosis): object {
+  const { cluster, verdict, summary, paths, findings, otherFindings, fixes, unknowns, lastChange } = diagnosis;
   return {
     cluster,
     verdict,
     summary: line(summary),
     ...some('paths', paths, 1, briefPath),
     ...some('findings', findings, MOST.paths, briefFinding),
+    lastChange: lastChange && line(lastChangeLine(lastChange)),
+    ...some('alsoFound', otherFindings, MOST.paths, briefFinding),
     ...some('fixes', fixes, MOST.paths, wholeFix),
     ...some('unknowns', unknowns, MOST.lines, line),
   };
