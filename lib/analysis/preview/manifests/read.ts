@@ -1,4 +1,3 @@
-import { rulesAffectedBy } from '../../../engine/rules/index.js';
 import type { Unknown } from '../../../model/findings/types.js';
 import { fieldsOf } from '../../../model/snapshot/files/listing.js';
 import { indexBy } from '../../../util/collections.js';
@@ -11,7 +10,9 @@ import { type ManifestSource, readManifestFiles } from './files.js';
 import { startedCertificates } from './minted.js';
 import { type Declared, declare } from './objects.js';
 import { project } from './project.js';
-import { registrars, runTimeWebhooks } from './run-time-webhooks.js';
+import { withRunTimeWebhooks } from './run-time-webhooks.js';
+import { unseenInstall } from './unknowns.js';
+import { webhookRights } from './webhook-rights.js';
 
 export interface ManifestOptions {
   /** For the objects that name none. */
@@ -24,13 +25,13 @@ const NAMESPACE_NAME = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 const INSTALLER =
   /^(helm\.toolkit\.fluxcd\.io\/\w+ HelmRelease|kustomize\.toolkit\.fluxcd\.io\/\w+ Kustomization|argoproj\.io\/\w+ Application(Set)?|helm\.crossplane\.io\/\w+ Release|install\.istio\.io\/\w+ IstioOperator)$/;
 
-function unseenInstall(document: Document, fallback: string): Unknown[] {
+function notRendered(document: Document, fallback: string): Unknown[] {
   const { apiVersion, kind } = document;
   if (!INSTALLER.test(`${apiVersion} ${kind}`)) return [];
   const { name, namespace } = fieldsOf(asCreated(document, fallback).metadata);
   const subject = { kind, namespace: String(namespace), name: String(name) };
   const reason = 'what it installs is not in these manifests. Render that and give it too';
-  return rulesAffectedBy('install').map((rule) => ({ rule: rule.name, subject, code: 'not-rendered', reason }));
+  return unseenInstall(subject, 'not-rendered', reason);
 }
 
 function nameOf(path: ManifestSource): string {
@@ -75,8 +76,8 @@ export async function readManifests(
     ...(isGuessed ? [`Objects that name no namespace are put in ${namespace}. --namespace chooses another.`] : []),
     ...read.flatMap(({ skipped }) => skipped.map((file) => `${file} holds no Kubernetes object, and is left out.`)),
   ];
-  const unseen = documents.flatMap((document) => unseenInstall(document, namespace));
-  const accounts = registrars(documents, namespace);
+  const unseen = documents.flatMap((document) => notRendered(document, namespace));
+  const rights = webhookRights(documents, namespace);
   return {
     kind: 'manifests',
     sources: distinct.map(nameOf),
@@ -85,12 +86,12 @@ export async function readManifests(
     applyTo(snapshot, projectionOptions) {
       const isKept = ({ address }: Declared): boolean => !projectionOptions.without?.has(address);
       const applied = [...objects.values()].filter(isKept);
-      const registered = runTimeWebhooks(snapshot, applied, accounts, projectionOptions);
-      const projection = project(snapshot, [...applied, ...registered.objects.filter(isKept)], projectionOptions);
+      const completed = withRunTimeWebhooks(snapshot, applied, rights, projectionOptions);
+      const projection = project(snapshot, completed.objects.filter(isKept), projectionOptions);
       return {
         ...projection,
-        unknowns: [...projection.unknowns, ...unseen],
-        assumptions: [...projection.assumptions, ...registered.assumptions, ...notes],
+        unknowns: [...projection.unknowns, ...completed.unknowns, ...unseen],
+        assumptions: [...projection.assumptions, ...completed.assumptions, ...notes],
       };
     },
   };

@@ -16,6 +16,11 @@ import { nameSome } from '../../../util/text.js';
 import { fronts, isReady } from './endpoints.js';
 import type { Rollout } from './rollouts.js';
 
+/** For what brings objects that the manifests do not hold. */
+export function unseenInstall(subject: Subject, code: string, reason: string): Unknown[] {
+  return rulesAffectedBy('install').map(({ name }) => ({ rule: name, subject, code, reason }));
+}
+
 /** New pods are taken as ready, but that must not resolve the finding of a Service whose pods start and fail today. */
 export function unknownReadiness(
   before: Cluster,

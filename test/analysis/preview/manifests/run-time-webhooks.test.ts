@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { requireAnswers } from '../../../../lib/analysis/preview/unknowns.js';
 import { healthyCluster } from '../../../support/cluster.js';
 import { chart, manifest, preview, workload } from '../../../support/manifests.js';
 
@@ -6,14 +7,19 @@ const RBAC = 'rbac.authorization.k8s.io/v1';
 const BLOCKED = ['webhook-port-blocked broken'];
 
 /** As Kyverno's: the right to register comes through an aggregated role. */
-function operator({ verbs = ['create'], resources = ['validatingwebhookconfigurations'], ...options } = {}) {
+function operator({
+  verbs = ['create'],
+  resources = ['validatingwebhookconfigurations'],
+  resourceNames,
+  ...options
+} = {}) {
   const [deployment, service] = chart({ serviceAccountName: 'hook', ...options });
   const labels = { part: 'hook' };
   return [
     deployment,
     service,
     manifest(RBAC, 'ClusterRole', 'hook', { aggregationRule: { clusterRoleSelectors: [{ matchLabels: labels }] } }),
-    manifest(RBAC, 'ClusterRole', 'hook:core', { labels, rules: [{ resources, verbs }] }),
+    manifest(RBAC, 'ClusterRole', 'hook:core', { labels, rules: [{ resources, resourceNames, verbs }] }),
     manifest(RBAC, 'ClusterRoleBinding', 'hook', {
       roleRef: { kind: 'ClusterRole', name: 'hook' },
       subjects: [{ kind: 'ServiceAccount', namespace: 'team', name: 'hook' }],
@@ -37,13 +43,42 @@ describe('a chart that registers its webhooks at run time', () => {
     expect(await preview(healthyCluster().cluster, operator())).toMatchObject({ news: [], unknown: [] });
   });
 
-  it('says that it is not checked when no Service shows the port', async () => {
-    const result = await preview(healthyCluster({ ownGroup: true }).cluster, operator().toSpliced(1, 1));
-    expect([result.news, notesOf(result)]).toEqual([[], [expect.stringContaining('not checked')]]);
+  it('is unknown when no Service shows the port, until it runs', async () => {
+    const { cluster, nodes } = healthyCluster({ ownGroup: true });
+    const objects = operator().toSpliced(1, 1);
+    const { report } = await preview(cluster, objects);
+    expect(requireAnswers(report, []).comparison).toMatchObject({
+      complete: false,
+      newUnknowns: [{ rule: 'webhook-port-blocked', code: 'registered-at-run-time' }],
+    });
+    cluster.workload('team/hook', nodes);
+    expect((await preview(cluster, objects)).unknown).toEqual([]);
+  });
+
+  it.each([
+    ['a port named for them, whatever the Service is called', 'victoria-metrics', { name: 'webhook', port: 9443 }],
+    ['the only port of a Service named for them', 'hook-webhook', { port: 9443 }],
+  ])('is called on %s', async (_, name, port) => {
+    const service = manifest('v1', 'Service', `team/${name}`, { spec: { selector: { app: 'hook' }, ports: [port] } });
+    const result = await preview(healthyCluster({ ownGroup: true }).cluster, operator().with(1, service));
+    expect(result.news).toEqual(BLOCKED);
+  });
+
+  it('is judged though it serves an aggregated API too', async () => {
+    const spec = { selector: { app: 'hook' }, ports: [{ port: 10250 }] };
+    const objects = [
+      ...operator(),
+      manifest('v1', 'Service', 'team/api', { spec }),
+      manifest('apiregistration.k8s.io/v1', 'APIService', 'v1.example.com', {
+        spec: { service: { namespace: 'team', name: 'api', port: 10250 }, insecureSkipTLSVerify: true },
+      }),
+    ];
+    expect((await preview(healthyCluster({ ownGroup: true }).cluster, objects)).news).toEqual(BLOCKED);
   });
 
   it.each([
     ['may only patch them', { verbs: ['patch'] }],
+    ['may create only certain names', { resourceNames: ['hook'] }],
     ['may create anything', { resources: ['*'] }],
     ['runs as another account', { serviceAccountName: 'other' }],
   ])('is not one that %s', async (_, options) => {
@@ -61,5 +96,24 @@ describe('a chart that registers its webhooks at run time', () => {
     cluster.webhook('team/hook', nodes, { port: 10250 });
     const result = await preview(cluster, operator({ port: 10250 }));
     expect([result.news, notesOf(result)]).toEqual([[], []]);
+  });
+});
+
+describe("a chart that fills in its webhooks' rules at run time", () => {
+  const ruleless = (options) => [...operator(options), chart({ hook: { rules: undefined } })[2]];
+
+  it.each([
+    ['is judged', ['update'], BLOCKED],
+    ['is not one that may only read them', ['get'], []],
+  ])('%s', async (_, verbs, news) => {
+    const objects = ruleless({ verbs, resourceNames: ['hook'] });
+    expect((await preview(healthyCluster({ ownGroup: true }).cluster, objects)).news).toEqual(news);
+  });
+
+  it('resolves nothing when it is applied again', async () => {
+    const { cluster, nodes } = healthyCluster({ ownGroup: true });
+    cluster.webhook('team/hook', nodes);
+    expect(cluster.findings()).toHaveLength(1);
+    expect(await preview(cluster, ruleless({ verbs: ['update'] }))).toMatchObject({ news: [], cured: [] });
   });
 });
