@@ -4,7 +4,7 @@ import { healthyCluster, NOW } from '../support/cluster.js';
 import { ALB, controller, exposed, loadBalancer, NLB, noSubnets } from '../support/load-balancers.js';
 import { manifest, preview } from '../support/manifests.js';
 import { causesBetween, LATER, shop } from './diff/support.js';
-import { scene, tcp, unknown } from './preview/plan/support.js';
+import { tcp, unknown } from './preview/plan/support.js';
 import { planTable } from './preview/plan/table.js';
 
 const BLOCKED = 'load-balancer-target-blocked';
@@ -98,13 +98,39 @@ describe('a preview of a plan', () => {
     ['a new listener', [], (s) => s.plan.create(LISTENER, listener(s))],
   ]);
 
-  it.each([
-    ["in the cluster's VPC", (s) => s.vpc_id, 'The change to aws_lb.a is not judged'],
-    ['in another', () => 'vpc-other', 'changes nothing'],
-  ])('says what it makes of a load balancer %s that the snapshot lacks', (_, vpcOf, words) => {
-    const s = scene();
-    s.plan.delete('aws_lb.a', { arn: 'other', vpc_id: vpcOf(s) });
-    expect(s.project().assumptions).toEqual([expect.stringContaining(words)]);
+  describe('a load balancer that the snapshot lacks', () => {
+    const UNDECIDED = ['plan-undecided'];
+    const other = (s) => ({ arn: 'other', vpc_id: s.vpc_id });
+    const unread = (s) => s.cluster.without(['loadBalancers']) && s.plan;
+    const attachment = (s) => ({ target_id: s.cluster.snapshot().parts.instances.items[0].InstanceId });
+    const ATTACHMENT = 'aws_lb_target_group_attachment.a';
+    planTable([
+      ['deleted, with none read', UNDECIDED, (s) => unread(s).delete('aws_lb.a', other(s))],
+      ['given a new timeout', [], (s) => unread(s).update('aws_lb.a', other(s), { idle_timeout: 5 })],
+      [
+        'deleted with its listener, in another VPC',
+        [],
+        (s) => unread(s).delete('aws_lb.a', { arn: 'a', vpc_id: 'vpc-b' }).delete(LISTENER, { load_balancer_arn: 'a' }),
+      ],
+      ['deleted, and nothing leads to it', [], (s) => s.plan.delete('aws_lb.a', other(s))],
+      [
+        'deleted, beside a node port',
+        UNDECIDED,
+        (s) => {
+          s.cluster.object('Service', 'shop/edge', {
+            spec: { type: 'NodePort', ports: [{ port: 80, nodePort: 30080 }] },
+          });
+          s.plan.delete('aws_lb.a', other(s));
+        },
+      ],
+      [
+        'deleted, with nodes attached',
+        UNDECIDED,
+        (s) => s.plan.keep(ATTACHMENT, attachment(s)).delete('aws_lb.a', other(s)),
+      ],
+      ['losing its nodes', ['plan-unmodelled'], (s) => s.plan.delete(ATTACHMENT, attachment(s))],
+      ['losing another instance', [], (s) => s.plan.delete(ATTACHMENT, { target_id: 'i-other' })],
+    ]);
   });
 
   planTable([

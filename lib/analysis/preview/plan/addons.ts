@@ -6,8 +6,9 @@ import { parseYamlDocuments } from '../../../util/yaml.js';
 import { changedKeys } from './resources.js';
 import type { Change, Values } from './values.js';
 
-/** How many pods an add-on has and how large they are, which decides no connection. */
-const SIZING = /^(replicaCount|replicas|resources|autoScaling|podDisruptionBudget|topologySpreadConstraints)$/;
+/** How many pods an add-on has, how large they are, how they roll and what they log, which decides no connection. */
+const HARMLESS =
+  /^(replicaCount|replicas|resources|autoScaling|podDisruptionBudget|topologySpreadConstraints|updateStrategy|podAnnotations|logLevel|enable(PolicyEvent|CloudWatch)Logs)$/;
 
 /** Their charts hold no webhook, aggregated API or conversion, and no connection that is checked depends on them. */
 const SELF_CONTAINED = /^(aws-(ebs|efs|fsx|mountpoint-s3)-csi-driver|eks-node-monitoring-agent|external-dns)$/;
@@ -29,11 +30,11 @@ export function affectedByAddon(change: Change): ChangeKind {
   return AFFECTED.get(nameOf(change)) ?? 'install';
 }
 
-function withoutSizing(settings: Fields): Fields {
+function withoutHarmless(settings: Fields): Fields {
   const kept = Object.entries(settings).flatMap(([key, value]): [string, unknown][] => {
     // No replicas is an outage, and not a size.
-    if (SIZING.test(key) && value !== 0) return [];
-    const inner = isFields(value) ? withoutSizing(value) : value;
+    if (HARMLESS.test(key) && String(value) !== '0') return [];
+    const inner = isFields(value) ? withoutHarmless(value) : value;
     return isDeepStrictEqual(inner, {}) ? [] : [[key, inner]];
   });
   return Object.fromEntries(kept);
@@ -43,7 +44,7 @@ function withoutSizing(settings: Fields): Fields {
 function settingsOf(values: Values): Fields | undefined {
   try {
     const [settings = {}] = parseYamlDocuments(values.resource.address, values.text('configuration_values') ?? '');
-    return isFields(settings) ? withoutSizing(settings) : undefined;
+    return isFields(settings) ? withoutHarmless(settings) : undefined;
   } catch (error) {
     if (error instanceof InputError) return undefined;
     throw error;

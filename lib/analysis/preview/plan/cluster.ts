@@ -10,6 +10,8 @@ import { type Change, isSameSet, type Values } from './values.js';
 
 type VpcConfig = NonNullable<EksCluster['resourcesVpcConfig']> & KnownAfterApply;
 
+const MODE = 'authentication_mode';
+
 /** Clusters in other accounts and regions may have the same name. */
 export function isOfCluster({ original: { snapshot, eks } }: Draft, values: Values, nameKey = 'cluster_name'): boolean {
   const own = locationOf(snapshot.arn);
@@ -87,7 +89,15 @@ export function applyCluster(draft: Draft): void {
       const reason = `the plan ${resource.action}s the cluster itself (${resource.address})`;
       draft.markUnknown(change, 'plan-unmodelled', reason);
       draft.shortfalls.push(reason);
-    } else if (old && fresh) applyVpcConfig(draft, change, eks, old, fresh);
+      continue;
+    }
+    if (old && fresh) applyVpcConfig(draft, change, eks, old, fresh);
+    const [was, is] = [before, after].map((values) => values?.blocks('access_config')[0]);
+    if (is?.isUnknown(MODE)) draft.markUnknown(change, 'plan-undecided', is.whyUnknown(MODE), 'node-access');
+    else if (is?.text(MODE) && is.differsFrom(was, MODE)) {
+      draft.patch('cluster', eks, { accessConfig: { authenticationMode: is.text(MODE) } });
+      draft.touch(change, eks.name);
+    }
   }
 }
 

@@ -15,7 +15,7 @@ const JUDGED =
 /** What these do depends on ENIConfigs, which the same plan may bring. */
 const CUSTOM_NETWORKING = /^(AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG|ENI_CONFIG_(LABEL|ANNOTATION)_DEF)$/;
 const HARMLESS =
-  /^(WARM_ENI_TARGET|IP_COOLDOWN_PERIOD|DISABLE_(METRICS|INTROSPECTION)|AWS_VPC_K8S_(CNI|PLUGIN)_LOG(_?LEVEL|_FILE))$/;
+  /^(WARM_ENI_TARGET|ADDITIONAL_ENI_TAGS|IP_COOLDOWN_PERIOD|DISABLE_(METRICS|INTROSPECTION)|AWS_VPC_K8S_(CNI|PLUGIN)_LOG(_?LEVEL|_FILE))$/;
 const POLICY_FLAG = '--enable-network-policy=';
 const CONFIG_MAP = { namespace: 'kube-system', name: 'amazon-vpc-cni' };
 

@@ -1,23 +1,27 @@
-// The IAM roles of the nodes and of the cluster. What their policies allow is not collected.
+// The IAM roles of the nodes, of the cluster and of the controllers that keep it running.
 import type { Cluster } from '../../../engine/cluster/cluster.js';
 import type { Host } from '../../../engine/cluster/nodes/hosts.js';
 import { nodeRoles, withoutPath } from '../../../engine/cluster/nodes/node-roles.js';
 import { isMapped } from '../../../engine/cluster/nodes/role-mappings.js';
 import { daemonPods } from '../../../engine/cluster/workloads/pods.js';
+import { roleUses } from '../../../engine/cluster/workloads/role-trust.js';
+import { groupBy } from '../../../util/collections.js';
 import { ARN, mapRolesOf, setMapRoles } from './aws-auth.js';
 import { isOfCluster } from './cluster.js';
-import { type Draft, isChanging, isDestroying } from './draft.js';
+import { type Draft, isDestroying } from './draft.js';
+import {
+  judgePermissions,
+  judgeSharedPolicies,
+  ROLE_TYPES,
+  type RoleInUse,
+  resourcesOfRole,
+  roleName,
+} from './permissions.js';
 import { idsUsedBy } from './relevance.js';
-import { attaches, grantsIn, isForRole, limitsIn, policyArnsIn, trustedBy } from './role-grants.js';
 import { type Change, changeOf } from './values.js';
 
-const ROLE_TYPES = [
-  'aws_iam_role',
-  'aws_iam_role_policy',
-  'aws_iam_role_policy_attachment',
-  'aws_iam_role_policy_attachments_exclusive',
-  'aws_iam_policy_attachment',
-];
+/** Without these no pod gets an address, a node or traffic. */
+const CONTROLLER = /(^|-)(aws-node|vpc-cni|karpenter|load-balancer-controller|cluster-autoscaler)(-sa)?$/;
 
 /** Through IRSA or Pod Identity, which is how AWS advises to take the CNI's policy off the nodes. */
 function cniHasOwnRole(cluster: Cluster): boolean {
@@ -29,21 +33,17 @@ function cniHasOwnRole(cluster: Cluster): boolean {
   );
 }
 
-function nameOf(arn: string): string {
-  return arn.slice(arn.lastIndexOf('/') + 1);
-}
-
 function deletes({ resource, before }: Change, arn: string): boolean {
   if (resource.type !== 'aws_iam_role' || !isDestroying({ resource })) return false;
   const given = before?.text('arn');
-  return given ? withoutPath(given) === withoutPath(arn) : before?.text('name') === nameOf(arn);
+  return given ? withoutPath(given) === withoutPath(arn) : before?.text('name') === roleName(arn);
 }
 
 /** Another role can take its place only under its name, or in its instance profile. */
 function hasSuccessor(draft: Draft, { after }: Change, arn: string): boolean {
   const takesOver = (change: Change): boolean =>
-    change.after?.text('name') === nameOf(arn) ||
-    (change.before?.text('role') === nameOf(arn) && Boolean(change.after));
+    change.after?.text('name') === roleName(arn) ||
+    (change.before?.text('role') === roleName(arn) && Boolean(change.after));
   return after !== undefined || draft.changing('aws_iam_role', 'aws_iam_instance_profile').some(takesOver);
 }
 
@@ -62,50 +62,33 @@ function lockOut(draft: Draft, change: Change, arn: string): boolean {
   return isMapped(draft.cluster(), arn) === false;
 }
 
-/** Both sides of each change to what the role may do. A side that is not the role's is left out. */
-function changesTo(draft: Draft, name: string): Change[] {
-  const own = draft
-    .changes(...ROLE_TYPES)
-    .map(({ resource, before, after }) => ({
-      resource,
-      before: isForRole(name, before) ? before : undefined,
-      after: isForRole(name, after) ? after : undefined,
-    }))
-    .filter(({ before, after }) => before ?? after);
-  const policies = draft.changes('aws_iam_policy').flatMap((policy) => {
-    const [was, is] = (['before', 'after'] as const).map((side) =>
-      own.find(({ [side]: values }) => values && attaches(values, policy)),
-    );
-    if (!is) return [];
-    // A policy that stays as it is can bring a Deny when it is attached.
-    return was ? policy : { resource: is.resource, after: policy.after };
-  });
-  return [...own, ...policies].filter(isChanging);
-}
-
-function takesPermissions(cluster: Cluster, { before, after }: Change): boolean {
-  const isNeeded = (grant: string): boolean => !(grant.endsWith('/AmazonEKS_CNI_Policy') && cniHasOwnRole(cluster));
-  const lacking = (some: string[], all: string[]): string[] => some.filter((each) => !all.includes(each));
-  return (
-    lacking(grantsIn(before), grantsIn(after)).some(isNeeded) ||
-    lacking(limitsIn(after), limitsIn(before)).length > 0 ||
-    lacking(trustedBy(before), trustedBy(after)).length > 0
-  );
-}
-
-function applyRole(draft: Draft, cluster: Cluster, arn: string, user: 'cluster' | 'node'): void {
-  const role = `the ${user} role ${arn}`;
-  for (const change of changesTo(draft, nameOf(arn))) {
-    const { resource, before, after } = change;
-    const markUnknown = (reason: string): void => draft.markUnknown(change, 'plan-unmodelled', reason, 'node-access');
-    if (deletes(change, arn)) {
-      if (user === 'cluster' || hasSuccessor(draft, changeOf(resource), arn) || !lockOut(draft, change, arn))
-        markUnknown(`the plan ${resource.action}s ${role}, which is in use`);
-    } else if (takesPermissions(cluster, change))
-      markUnknown(`${resource.address} takes permissions from ${role}, and IAM policies are not checked`);
-    else if (policyArnsIn(before).some((each) => !policyArnsIn(after).includes(each)))
-      draft.assume(change, `${resource.address} detaches a policy from ${role}. Nodes join and start pods without it.`);
+function applyRole(draft: Draft, role: RoleInUse, isForNodes: boolean): void {
+  const { arn, label } = role;
+  const resources = resourcesOfRole(draft, arn);
+  const change = resources.find((each) => deletes(each, arn));
+  if (!change) judgePermissions(draft, role, resources);
+  else if (!isForNodes || hasSuccessor(draft, changeOf(change.resource), arn) || !lockOut(draft, change, arn)) {
+    const reason = `the plan ${change.resource.action}s ${label} ${arn}, which is in use`;
+    draft.markUnknown(change, 'plan-unmodelled', reason, 'node-access');
   }
+}
+
+/** The plan's own associations and add-ons name roles too, which helps when the snapshot lacks them. */
+function podRoles(draft: Draft, cluster: Cluster): RoleInUse[] {
+  const declared = draft.changes('aws_eks_pod_identity_association', 'aws_eks_addon').flatMap(({ after }) => {
+    if (!after || !isOfCluster(draft, after)) return [];
+    return [after, ...after.blocks('pod_identity_association')].map((values) => ({
+      arn: values.text('role_arn') ?? values.text('service_account_role_arn'),
+      names: [values.text('service_account') ?? values.text('addon_name') ?? ''],
+    }));
+  });
+  const seen = roleUses(cluster).map(({ arn, workload, account }) => ({ arn, names: [workload.name, account.name] }));
+  return [...groupBy([...seen, ...declared], ({ arn }) => arn)].flatMap(([arn, uses]): RoleInUse[] => {
+    const names = uses.flatMap((use) => use.names);
+    const controller = names.find((name) => CONTROLLER.test(name));
+    const label = `the role of ${controller ?? names[0]}`;
+    return arn ? [{ arn, label, affects: controller ? 'pod-credentials' : undefined }] : [];
+  });
 }
 
 /** An instance loses its credentials with its profile, or with the role in it. */
@@ -120,7 +103,7 @@ function applyProfiles(draft: Draft, cluster: Cluster): void {
       .flatMap(({ after }) => after?.texts('iam_instance_profile') ?? []),
   ];
   // Nodes whose profile was not collected may have any that holds their role.
-  const unseen = roles.filter(({ hosts }) => !hosts.every(profileOf)).map(({ arn }) => nameOf(arn));
+  const unseen = roles.filter(({ hosts }) => !hosts.every(profileOf)).map(({ arn }) => roleName(arn));
   for (const change of draft.changing('aws_iam_instance_profile')) {
     const { resource, before, after } = change;
     if (!before || !(isDestroying(change) || after?.differsFrom(before, 'role'))) continue;
@@ -138,7 +121,15 @@ export function applyRoles(draft: Draft): void {
   const cluster = draft.cluster();
   const planned = draft.changes('aws_eks_cluster').find(({ before }) => before && isOfCluster(draft, before, 'name'));
   const ofCluster = cluster.eks?.roleArn ?? planned?.before?.text('role_arn');
-  for (const { arn } of nodeRoles(cluster).roles) applyRole(draft, cluster, arn, 'node');
-  if (ofCluster) applyRole(draft, cluster, ofCluster, 'cluster');
+  const [affects, spare] = ['node-access', cniHasOwnRole(cluster) ? 'AmazonEKS_CNI_Policy' : undefined] as const;
+  for (const { arn } of nodeRoles(cluster).roles)
+    applyRole(draft, { arn, label: 'the node role', affects, spare }, true);
+  if (ofCluster) applyRole(draft, { arn: ofCluster, label: 'the cluster role', affects }, false);
+  for (const role of podRoles(draft, cluster)) {
+    const resources = resourcesOfRole(draft, role.arn);
+    // The loss of the role itself is judged with its trust policy.
+    if (!resources.some((each) => deletes(each, role.arn))) judgePermissions(draft, role, resources);
+  }
+  judgeSharedPolicies(draft);
   applyProfiles(draft, cluster);
 }

@@ -3,7 +3,7 @@ import type { ChangeKind } from '../../../engine/rules/rule.js';
 import { isCoreDnsConfig } from '../../../model/snapshot/schemas/dns.js';
 import { affectedByAddon, keepsAddon } from './addons.js';
 import { isOfCluster } from './cluster.js';
-import type { Draft } from './draft.js';
+import { type Draft, isDestroying } from './draft.js';
 import { keepsObject } from './kubernetes.js';
 import { changedKeys, leavesOf, type Resource } from './resources.js';
 import { type Change, changeOf } from './values.js';
@@ -21,6 +21,15 @@ const USE_MANIFESTS = '; give what it installs to --with-manifests';
 
 function ofCluster(draft: Draft, { before, after }: Change, nameKey?: string): boolean {
   return [before, after].some((values) => values && isOfCluster(draft, values, nameKey));
+}
+
+/** The API server cannot read what it has stored without its key. */
+function losesClusterKey(draft: Draft, change: Change): boolean {
+  const arn = change.before?.text('arn') ?? '';
+  const usesIt = (cluster: Change): boolean =>
+    ofCluster(draft, cluster, 'name') && Boolean(cluster.before?.texts('encryption_config').includes(arn));
+  const isLost = isDestroying(change) || change.after?.flag('is_enabled') === false;
+  return isLost && draft.changes('aws_eks_cluster').some(usesIt);
 }
 
 const UNSUPPORTED: Unsupported[] = [
@@ -60,13 +69,14 @@ const UNSUPPORTED: Unsupported[] = [
     when: (draft, change) => ofCluster(draft, change) && !keepsAddon(change) && !draft.applied.has(change.resource),
     affects: affectedByAddon,
   },
+  { type: /^aws_kms_key$/, when: losesClusterKey, affects: 'api-endpoint' },
   { type: /^aws_eks_fargate_profile$/, when: ofCluster },
   {
     type: /^aws_eks_cluster$/,
     when: (draft, change) =>
       change.resource.action === 'update' &&
       ofCluster(draft, change, 'name') &&
-      changedKeys(change.resource).some((key) => /^(remote_network|compute|access)_config$/.test(key)),
+      changedKeys(change.resource).some((key) => /^(remote_network|compute)_config$/.test(key)),
   },
   {
     type: /^(helm_release|kubectl_manifest|kubernetes_(manifest|network_policy|\w+_webhook_configuration|api_service|service(_v1)?$|deployment|daemon_?set))/,

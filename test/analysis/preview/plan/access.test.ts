@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { irsa } from '../../../support/credentials.js';
 import { scene, unknown } from './support.js';
 import { planTable } from './table.js';
 
@@ -79,6 +80,16 @@ describe('IAM roles', () => {
       },
     ],
     ['the same, from another role', [], (s) => detach(s, 'AmazonEKS_CNI_Policy', 'other')],
+    [
+      'one policy for pulls in place of another',
+      [],
+      (s) =>
+        detach(s, 'AmazonEC2ContainerRegistryReadOnly').create('aws_iam_role_policy_attachment.b', {
+          role: nameOf(s.cluster.nodeRole),
+          policy_arn: 'arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryPullOnly',
+        }),
+    ],
+    ['the only policy for pulls detached', UNKNOWN, (s) => detach(s, 'AmazonEC2ContainerRegistryReadOnly')],
     ["an agent's policy detached", [], (s) => detach(s, 'AmazonSSMManagedInstanceCore')],
     [
       'an inline policy that loses ECR',
@@ -114,7 +125,6 @@ describe('IAM roles', () => {
     ['one cut to a repository', UNKNOWN, edit(document({ ...PULL, Resource: 'arn:aws:ecr:::repository/a' }))],
     ['one that gains a Deny', UNKNOWN, edit(document(PULL, DENY))],
     ['one whose text is not known', UNKNOWN, edit(unknown())],
-    ["another role's policy", [], (s) => s.plan.update('aws_iam_policy.a', POLICY, { policy: document() })],
     [
       'a new policy with a Deny',
       UNKNOWN,
@@ -130,6 +140,66 @@ describe('IAM roles', () => {
     ['another profile, deleted', [], (s) => s.plan.delete(PROFILE, { name: 'bastion', role: 'bastion' })],
   ]);
 
+  const cut = (s, more = {}, policy = document()) =>
+    s.plan.update('aws_iam_policy.a', { ...POLICY, ...more }, { policy });
+  const others = (s) => s.plan.keep(ATTACHMENT, { role: 'other', policy_arn: POLICY.arn });
+  describe('a policy that another state may attach', () => {
+    planTable([
+      ['loses ECR', UNKNOWN, (s) => cut(s, { attachment_count: 1 })],
+      ['is deleted', UNKNOWN, (s) => s.plan.delete('aws_iam_policy.a', { ...POLICY, attachment_count: 1 })],
+      ['loses a wildcard', UNKNOWN, (s) => cut(s, { policy: document({ Action: 'ec2:*' }) })],
+      ['gains a Deny', UNKNOWN, (s) => cut(s, {}, document(PULL, DENY))],
+      ['is widened', [], (s) => cut(s, {}, document({ Action: 'ecr:*' }))],
+      ['loses what any program may use', [], (s) => cut(s, { policy: document({ Action: 'ec2:DescribeVolumes' }) })],
+      ['is attached to nothing', [], (s) => cut(s, { attachment_count: 0 })],
+      ["is only another role's", [], (s) => others(s) && cut(s, { attachment_count: 1 })],
+      ['has a further holder', UNKNOWN, (s) => others(s) && cut(s, { attachment_count: 2 })],
+      ['is in another account', [], (s) => cut(s, { arn: 'arn:aws:iam::9:policy/nodes' })],
+    ]);
+  });
+
+  describe("a controller's role", () => {
+    const role_arn = 'arn:aws:iam::111122223333:role/controller';
+    const associate = (s, service_account = 'karpenter') =>
+      s.plan.keep('aws_eks_pod_identity_association.a', { cluster_name: 'shop', service_account, role_arn });
+    const LAUNCH = { Action: 'ec2:RunInstances', Condition: { StringEquals: { 'aws:ResourceTag/a': 'b' } } };
+    const deferred = (actions) => (s) => {
+      const condition = [{ test: 'StringEquals', variable: 'aws:ResourceTag/a', values: ['b'] }];
+      const statement = [{ actions, resources: ['*'], condition }];
+      associate(s)
+        .change('data.aws_iam_policy_document.a', ['read'], null, { statement, json: unknown() })
+        .update(
+          'aws_iam_role_policy.a',
+          { role: 'controller', policy: document(LAUNCH) },
+          { policy: unknown('data.aws_iam_policy_document.a.json') },
+        );
+    };
+    planTable([
+      ['loses its policy', UNKNOWN, (s) => associate(s) && detach(s, 'Launch', 'controller')],
+      ['keeps a text that is read during the apply', [], deferred(['ec2:RunInstances'])],
+      ['loses an action from such a text', UNKNOWN, deferred(['ec2:CreateTags'])],
+      [
+        "is the CNI's, and loses its policy",
+        UNKNOWN,
+        (s) => {
+          s.plan.keep('aws_eks_addon.a', {
+            cluster_name: 'shop',
+            addon_name: 'vpc-cni',
+            service_account_role_arn: role_arn,
+          });
+          detach(s, 'AmazonEKS_CNI_Policy', 'controller');
+        },
+      ],
+    ]);
+
+    it("is not an application's, whose loss is only named", () => {
+      const s = scene();
+      irsa(s, { arn: role_arn });
+      detach(s, 'AmazonS3ReadOnlyAccess', 'controller');
+      expect(s.project()).toMatchObject({ unknowns: [], assumptions: [expect.stringContaining('is not checked')] });
+    });
+  });
+
   it('says that a policy which nodes can spare is detached', () => {
     const s = scene();
     detach(s, 'AmazonSSMManagedInstanceCore');
@@ -143,6 +213,43 @@ describe('IAM roles', () => {
       { severity: 'critical', change: { cause: { edits: [{ address: ROLE }] } } },
     ]);
   });
+});
+
+describe('the authentication mode', () => {
+  const switchTo = (s, from, to) => {
+    s.cluster.eks.accessConfig.authenticationMode = from;
+    const before = { ...s.clusterWith(), access_config: [{ authentication_mode: from }] };
+    s.plan.update('aws_eks_cluster.this', before, { access_config: [{ authentication_mode: to }] });
+  };
+  const inAwsAuth = ({ cluster }) => {
+    const node = { username: 'system:node:{{EC2PrivateDNSName}}', groups: ['system:bootstrappers', 'system:nodes'] };
+    cluster.aws.accessEntries.length = 0;
+    const mapRoles = JSON.stringify([{ rolearn: cluster.nodeRole, ...node }]);
+    return cluster.object('ConfigMap', 'kube-system/aws-auth', { data: { mapRoles } });
+  };
+  const BOTH = 'API_AND_CONFIG_MAP';
+  planTable([
+    ['access entries as well', [], (s) => inAwsAuth(s) && switchTo(s, 'CONFIG_MAP', BOTH)],
+    ['only access entries', [], (s) => switchTo(s, BOTH, 'API')],
+    ['the same, for nodes in aws-auth', LOCKED_OUT, (s) => inAwsAuth(s) && switchTo(s, BOTH, 'API')],
+    ['one that is not known', ['plan-undecided'], (s) => switchTo(s, BOTH, unknown())],
+  ]);
+});
+
+describe("the cluster's key", () => {
+  const key = (s, arn = 'own') => {
+    s.plan.keep('aws_eks_cluster.this', {
+      ...s.clusterWith(),
+      encryption_config: [{ provider: [{ key_arn: 'own' }] }],
+    });
+    return { arn, is_enabled: true };
+  };
+  planTable([
+    ['deleted', UNKNOWN, (s) => s.plan.delete('aws_kms_key.a', key(s))],
+    ['disabled', UNKNOWN, (s) => s.plan.update('aws_kms_key.a', key(s), { is_enabled: false })],
+    ['rotated', [], (s) => s.plan.update('aws_kms_key.a', key(s), { enable_key_rotation: true })],
+    ['another, deleted', [], (s) => s.plan.delete('aws_kms_key.a', key(s, 'other'))],
+  ]);
 });
 
 describe.each(['kubernetes_config_map', 'kubernetes_config_map_v1_data'])('aws-auth as %s', (type) => {

@@ -21,6 +21,7 @@ describe("the CNI's configuration values", () => {
       [],
       (s) => configure(s, { env: { WARM_IP_TARGET: 5, AWS_VPC_K8S_CNI_LOGLEVEL: 'INFO' } }),
     ],
+    ['tags and logs', [], (s) => configure(s, { env: { ADDITIONAL_ENI_TAGS: '{}' }, nodeAgent: { logLevel: 'info' } })],
     ['prefixes', [], (s) => configure(s, { env: { ENABLE_PREFIX_DELEGATION: 'true' } })],
     ['prefixes with nothing warm', [INVALID], (s) => configure(s, { env: NO_WARM_PREFIX })],
     [
@@ -45,6 +46,7 @@ describe("the CNI's configuration values", () => {
 describe("CoreDNS's configuration values", () => {
   planTable([
     ['more replicas', [], (s) => configure(s, { replicaCount: 3 }, {}, 'coredns')],
+    ['annotations', [], (s) => configure(s, { podAnnotations: { a: 'b' } }, {}, 'coredns')],
     ['none', UNKNOWN, (s) => configure(s, { replicaCount: 0 }, {}, 'coredns')],
     ['a Corefile', UNKNOWN, (s) => configure(s, { corefile: '.:53 {}' }, {}, 'coredns')],
   ]);
