@@ -41,7 +41,10 @@ export interface PageCluster {
   /** Why it is not read whole, or its first unknown, short enough for a list. */
   doubt?: string;
   unread: string[];
+  shortfalls: string[];
   unknowns: string[];
+  /** The parts and rules that those lines only count. */
+  inFull: string[];
   notEnabled: string[];
   assumptions: string[];
   reachability?: Reachability;

@@ -10,7 +10,7 @@ import { unknownTally } from './unknown-checks.js';
 
 const TONES = [...SEVERITIES, 'incomplete', 'unknown', 'neutral', 'suppressed', 'clear'];
 
-export function isWhole({ coverage, comparison }: ClusterReport): boolean {
+function isWhole({ coverage, comparison }: ClusterReport): boolean {
   return coverage.complete && comparison?.complete !== false;
 }
 

@@ -203,6 +203,18 @@ describe('the fleet', () => {
     expect(drawn.flat()).toContain('blocked');
   });
 
+  it("shows a cluster's findings first, then in brief what was not checked, and all of that on request", async () => {
+    const page = await open(demo, '#clusters?q=reporting');
+    expect((await page.locator('.detail h3').allTextContents()).slice(0, 3)).toEqual([
+      'Findings',
+      'Not read',
+      'Unknown',
+    ]);
+    expect(await page.innerText('.detail')).not.toMatch(/webhook-deadlock|calicoTiers/);
+    await page.getByText('In full').click();
+    expect(await page.innerText('.detail')).toMatch(/calicoTiers.*webhook-deadlock/s);
+  });
+
   it('opens on what was not read when nothing was found', async () => {
     const page = await open(reportOf([healthyCluster().cluster.audit()], { gaps: fullReport().gaps }));
     expect(await page.textContent('h1')).toMatch(/^Incomplete/);
@@ -289,6 +301,13 @@ describe('filters', () => {
     for (const text of ['low', 'hidden', 'path-blocked cure', 'true']) expect(await finds(text), text).toBe(false);
   });
 
+  it('take brackets, dots and capitals in a search as text', async () => {
+    const page = await open(demo, `#findings?q=${encodeURIComponent('(Checkout-nodes) [ 10.2.0.4 \\')}`);
+    expect(await listed(page)).toEqual(['checkout']);
+    await page.fill('input', 'c.eckout');
+    expect(await listed(page)).toEqual([]);
+  });
+
   it('count what the other filters leave, and are cleared at once', async () => {
     const page = await open(demo);
     await page.selectOption('[aria-label=Cluster]', 'platform');
@@ -351,6 +370,7 @@ describe('a suppressed critical finding', () => {
   it('leaves its cluster grey, and is one click from the headline', async () => {
     const page = await open(report, '#clusters');
     expect(await page.locator('header .clear, h1.clear, .list .clear').count()).toBe(0);
+    expect(await page.title()).toMatch(/^Only suppressed findings: 1 critical in 1 cluster/);
     expect(await page.locator('.list .badge').allTextContents()).toEqual(['critical suppressed']);
     expect(await page.locator('.key').allTextContents()).toEqual(['1 with critical suppressed']);
     await page.getByText('1 finding suppressed.').click();
@@ -376,6 +396,15 @@ describe('a preview', () => {
     expect(await page.locator('.detail h3').allTextContents()).toEqual(
       expect.arrayContaining(['Findings: new', 'Findings: already there', 'Findings: would be resolved']),
     );
+  });
+
+  it('does not call a cluster unread because the change could not be judged in full', async () => {
+    const [cluster] = previewReport(preview(defaultCluster(), planOf(harmless(1)))).clusters;
+    const comparison = { ...cluster.comparison, complete: false, shortfalls: ['a module is not simulated'] };
+    const page = await open({ ...report, clusters: [{ ...cluster, comparison }] });
+    const shown = await page.innerText('body');
+    expect(shown).toMatch(/^Incomplete.*1 of 1 cluster read whole.*Not compared: a module is not simulated/s);
+    expect(shown).not.toMatch(/not read|in part/i);
   });
 
   it.each([
@@ -486,10 +515,10 @@ describe('in print', () => {
     expect(text).toContain(`1 of ${findings.length} findings (cluster: checkout)`);
   });
 
-  it('no finding of a large fleet is left out', async () => {
-    const text = await printed(await open(fleetOf(105)));
+  it('no finding of a large fleet is left out, and the open one is in full', async () => {
+    const text = await printed(await open(fleetOf(105), '#findings/id-103'));
     expect(new Set(text.match(/cluster-\d{4}/g)).size).toBe(105);
-    expect(text).toContain('5 more, in brief');
+    expect(text).toMatch(/id-103.*4 more, in brief/s);
   });
 });
 

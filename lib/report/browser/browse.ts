@@ -1,5 +1,6 @@
-import { type Child, el, fill, isShown, pagedList } from './dom.js';
+import { create, fill, isShown, pagedList } from './dom.js';
 import { type Filterable, filterControls } from './filters.js';
+import { type Child, el, type Markup } from './markup.js';
 import { currentRoute, go, linkTo, type Query, type Route } from './route.js';
 
 const MAX_PRINTED_IN_FULL = 100;
@@ -10,7 +11,7 @@ export interface Collection<Item> extends Filterable<Item> {
   /** Shown when there are no items at all. */
   empty: Child;
   keyOf(item: Item): string;
-  row(item: Item): HTMLAnchorElement;
+  row(item: Item): Markup;
   detail(item: Item): Child;
   /** What is printed after an entry, since paper has no links to follow. */
   annexesOf?(item: Item): Item[];
@@ -28,12 +29,12 @@ export interface Pane {
 /** A list with search and filters, beside the detail of the chosen item. A narrow screen shows one of the two. */
 export function browse<Item>(collection: Collection<Item>): Pane {
   const { view, items, keyOf, groupOf = () => undefined } = collection;
-  if (items.length === 0) return { element: el('article', 'detail alone', collection.empty) };
+  if (items.length === 0) return { element: create('article', 'detail alone', collection.empty) };
   const byKey = new Map(items.flatMap((item) => [item, groupOf(item) ?? item]).map((item) => [keyOf(item), item]));
   const controls = filterControls(collection, narrow);
-  const list = el('nav', { class: 'list', 'aria-label': `List of ${view}` });
-  const detail = el('article', 'detail');
-  const element = el('div', 'split', el('div', 'side', controls.element, list), detail);
+  const list = create('nav', { class: 'list', 'aria-label': `List of ${view}` });
+  const detail = create('article', 'detail');
+  const element = create('div', 'split', el('div', 'side', controls.element, list), detail);
   let entries: Item[] = [];
   let rows = pagedList('rows', entries, collection.row);
   let listed: string | undefined;
@@ -64,7 +65,10 @@ export function browse<Item>(collection: Collection<Item>): Pane {
     controls.show(query);
     entries = entriesFor(query);
     // The list is one stop for Tab. Within it, arrows move.
-    rows = pagedList('rows', entries, (item) => Object.assign(collection.row(item), { tabIndex: -1 }));
+    rows = pagedList('rows', entries, (item) => {
+      const row = collection.row(item);
+      return { ...row, attributes: { ...row.attributes, tabindex: '-1' } };
+    });
     fill(list, rows, entries.length === 0 && el('p', 'nothing', 'Nothing matches.'));
     list.scrollTop = 0;
   }
@@ -112,14 +116,16 @@ export function browse<Item>(collection: Collection<Item>): Pane {
   function paper(): Child {
     const { query } = currentRoute();
     const filters = controls.describe(query);
-    const rest = entries.slice(MAX_PRINTED_IN_FULL);
+    // What is open is printed in full, however far down the list it is.
+    const inFull = [...entries.slice(0, MAX_PRINTED_IN_FULL), ...(chosen ? [chosen] : [])].flatMap((item) => [
+      item,
+      ...(collection.annexesOf?.(item) ?? []),
+    ]);
+    const rest = entries.slice(MAX_PRINTED_IN_FULL).filter((item) => item !== chosen);
     return [
       filters &&
         el('p', 'callout neutral', `${controls.matching(query).length} of ${items.length} ${view} (${filters})`),
-      entries
-        .slice(0, MAX_PRINTED_IN_FULL)
-        .flatMap((item) => [item, ...(collection.annexesOf?.(item) ?? [])])
-        .map((item) => el('article', 'detail', collection.detail(item))),
+      Array.from(new Set(inFull), (item) => el('article', 'detail', collection.detail(item))),
       rest.length > 0 && [el('h3', '', `${rest.length} more, in brief`), rest.map(collection.row)],
     ];
   }

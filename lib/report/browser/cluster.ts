@@ -3,8 +3,8 @@ import { groupBy } from '../../util/collections.js';
 import { plural } from '../../util/text.js';
 import { changeLabel } from '../change-wording.js';
 import type { PageCluster, PageData, PageStatus } from '../html-data.js';
-import { badge, type Child, disclosure, el, notes, pagedList, section, unbroken } from './dom.js';
-import { findingRow, incidentOf, placeAndTime } from './finding.js';
+import { findingList, incidentOf, placeAndTime } from './finding.js';
+import { badge, type Child, disclosure, el, type Markup, notes, section, unbroken } from './markup.js';
 import { linkTo } from './route.js';
 
 const MARKS: Record<Verdict, string> = { allowed: '✓', blocked: '✕', unknown: '?' };
@@ -17,7 +17,7 @@ export function notEnabledNote({ notEnabled }: Pick<PageCluster, 'notEnabled'>):
   return notEnabled.map((line) => el('p', 'muted', unbroken(`Not enabled: ${line}`)));
 }
 
-export function clusterRow({ key, name, place, statuses, tally, doubt }: PageCluster): HTMLAnchorElement {
+export function clusterRow({ key, name, place, statuses, tally, doubt }: PageCluster): Markup {
   const [first, ...rest] = statuses;
   return el(
     'a',
@@ -29,7 +29,7 @@ export function clusterRow({ key, name, place, statuses, tally, doubt }: PageClu
   );
 }
 
-function cell({ probes }: Reachability, from: number, to: number): HTMLElement {
+function cell({ probes }: Reachability, from: number, to: number): Child {
   const verdicts = probes.map(({ use, traffic, verdicts }) => {
     const verdict = verdicts[from]?.[to];
     if (!verdict) return false;
@@ -44,7 +44,7 @@ function cell({ probes }: Reachability, from: number, to: number): HTMLElement {
 }
 
 /** It samples three kinds of traffic, so beside an unknown its ticks must not read as an all-clear. */
-function matrix(reachability: Reachability, isSure: boolean): HTMLElement {
+function matrix(reachability: Reachability, isSure: boolean): Child {
   const { groups, probes } = reachability;
   const head = el(
     'tr',
@@ -83,12 +83,7 @@ function findingLists(cluster: PageCluster, data: PageData): Child {
   const findings = data.findings.filter((finding) => finding.cluster === index);
   const entries = new Set(findings.map((finding) => incidentOf(finding, data) ?? finding));
   const kinds = groupBy([...entries], (entry) => (entry.suppression ? 'suppressed' : changeLabel(entry)));
-  return Array.from(kinds, ([kind, same]) =>
-    section(
-      kind ? `Findings: ${kind}` : 'Findings',
-      pagedList('rows boxed', same, (each) => findingRow(each, data)),
-    ),
-  );
+  return Array.from(kinds, ([kind, same]) => findingList(kind ? `Findings: ${kind}` : 'Findings', same, data));
 }
 
 /** All but the checks that passed, whose names would make a search for a rule find every cluster. */
@@ -104,10 +99,16 @@ export function clusterFacts(cluster: PageCluster, data: PageData): Child {
     ),
     el('h2', { tabindex: '-1' }, cluster.name),
     el('p', 'muted', cluster.key !== cluster.name && [cluster.key, el('br', '')], cluster.tally),
-    notes('Not read', 'incomplete', cluster.unread),
-    notes('Unknown', 'incomplete', cluster.unknowns),
     findingLists(cluster, data),
-    reachability && reachability.groups.length > 0 && matrix(reachability, cluster.complete && cluster.unknown === 0),
+    notes('Not read', 'incomplete', cluster.unread),
+    notes('Not compared', 'incomplete', cluster.shortfalls),
+    notes('Unknown', 'incomplete', cluster.unknowns),
+    cluster.inFull.length > 0 &&
+      disclosure(
+        'In full',
+        cluster.inFull.map((line) => el('p', 'muted', unbroken(line))),
+      ),
+    reachability && reachability.groups.length > 0 && matrix(reachability, cluster.doubt === undefined),
     notes('Assumed', 'neutral', cluster.assumptions),
     notEnabledNote(cluster),
   ];

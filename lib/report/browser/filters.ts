@@ -1,8 +1,7 @@
-import { button, type Child, el, fill } from './dom.js';
+import { button, create, fill } from './dom.js';
+import { type Child, el } from './markup.js';
 import type { Query, View } from './route.js';
-import { searchable, termsOf } from './search.js';
-
-const SLICE = 20;
+import { searchIn } from './search.js';
 
 export interface Filter<Item> {
   /** In lower case, it is the filter's name in the address. */
@@ -38,7 +37,7 @@ function optionsOf<Item>(filter: Filter<Item>, items: readonly Item[], chosen: s
   const counts = new Map<string, number>(chosen ? [[chosen, 0]] : []);
   for (const value of items.flatMap(valuesOf)) if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
   const option = (text: string, value: string): HTMLOptionElement =>
-    Object.assign(el('option', '', text), { value, selected: value === chosen });
+    Object.assign(create('option', '', text), { value, selected: value === chosen });
   const values = [...counts.keys()].sort().sort((a, b) => order.indexOf(a) - order.indexOf(b));
   return [
     option(chosen ? `Any ${nameOf(filter)}` : label, ''),
@@ -51,41 +50,31 @@ export function filterControls<Item>(
   { view, items, filters, searched }: Filterable<Item>,
   propose: (query: Query, isTyped: boolean) => void,
 ): Controls<Item> {
-  const search = el('input', { type: 'search', placeholder: `Search ${view} ( / )`, 'aria-label': `Search ${view}` });
+  const search = create('input', {
+    type: 'search',
+    placeholder: `Search ${view} ( / )`,
+    'aria-label': `Search ${view}`,
+  });
   const menus = filters.map((filter) => ({
     filter,
-    menu: el('select', { 'aria-label': filter.label }),
+    menu: create('select', { 'aria-label': filter.label }),
     isOfUse: items.some((item) => filter.valuesOf(item).some(Boolean)),
   }));
-  const status = el('span', { role: 'status' });
+  const status = create('span', { role: 'status' });
   const clear = button('', 'Clear filters', () => propose({}, false));
-  const element = el(
+  const element = create(
     'div',
     'controls',
     search,
     menus.map(({ menu }) => menu),
     el('p', 'status', status, clear),
   );
-  const texts = new Map<Item, string>();
-
-  function textOf(item: Item): string {
-    const text = texts.get(item) ?? searchable(searched(item));
-    texts.set(item, text);
-    return text;
-  }
-
-  /** A large fleet takes seconds to index, so that is done in slices before the first letter is typed. */
-  function indexFrom(start: number): void {
-    for (const item of items.slice(start, start + SLICE)) textOf(item);
-    if (start + SLICE < items.length) setTimeout(() => indexFrom(start + SLICE));
-  }
+  const found = searchIn(items, searched);
 
   function matching(query: Query): Item[] {
-    const terms = termsOf(query.q ?? '');
-    const passes = (item: Item, filter: Filter<Item>): boolean =>
-      !query[nameOf(filter)] || filter.valuesOf(item).includes(query[nameOf(filter)]);
-    return items.filter(
-      (item) => filters.every((filter) => passes(item, filter)) && terms.every((term) => textOf(item).includes(term)),
+    const set = filters.filter((filter) => query[nameOf(filter)]);
+    return found(query.q ?? '').filter((item) =>
+      set.every((filter) => filter.valuesOf(item).includes(query[nameOf(filter)])),
     );
   }
 
@@ -115,6 +104,5 @@ export function filterControls<Item>(
     const chosen = menus.map(({ filter, menu }) => [nameOf(filter), menu.value]);
     propose({ ...Object.fromEntries(chosen), q: search.value }, target === search);
   });
-  setTimeout(() => indexFrom(0));
   return { element, matching, show, describe };
 }

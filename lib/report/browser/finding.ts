@@ -3,7 +3,18 @@ import { firstOf, plural } from '../../util/text.js';
 import { changeLabel, changeLines, isGone, stateLabel } from '../change-wording.js';
 import type { PageCluster, PageData, PageFinding, PageIncident } from '../html-data.js';
 import { commandOf, splitSummary, suppressionLine } from '../wording.js';
-import { badge, type Child, commandBlock, disclosure, el, pagedList, section, unbroken, utc } from './dom.js';
+import {
+  badge,
+  type Child,
+  commandBlock,
+  disclosure,
+  el,
+  listSection,
+  type Markup,
+  section,
+  unbroken,
+  utc,
+} from './markup.js';
 import { pathPicture } from './path.js';
 import { linkTo } from './route.js';
 
@@ -39,13 +50,21 @@ export function incidentOf({ incident }: PageFinding, { incidents }: PageData): 
   return incident === undefined ? undefined : incidents[incident];
 }
 
-export function findingRow(finding: PageFinding, { clusters }: PageData): HTMLAnchorElement {
+export function findingRow(finding: PageFinding, { clusters }: PageData): Markup {
   const cluster = clusters[finding.cluster];
   return el(
     'a',
     { class: 'row', href: linkTo('findings', finding.id) },
     el('span', 'line', severityBadge(finding), el('b', '', cluster?.name), el('small', '', cluster?.place)),
     el('span', 'what', 'members' in finding ? finding.summary : splitSummary(finding.summary).what),
+  );
+}
+
+export function findingList(title: string, findings: readonly PageFinding[], data: PageData): Child {
+  return listSection(
+    title,
+    'rows boxed',
+    findings.map((each) => findingRow(each, data)),
   );
 }
 
@@ -61,7 +80,7 @@ function fixBody(fix: Fix): Child {
 }
 
 /** The narrowest fix is open, and the others are one click away. */
-export function fixCard(fix: Fix, index: number): HTMLElement {
+export function fixCard(fix: Fix, index: number): Child {
   const label = fix.kind === 'mitigation' ? 'Mitigation' : index === 0 ? 'Fix' : 'Other fix';
   const heading = [
     el('span', 'label', label),
@@ -110,14 +129,10 @@ export function membersOf({ members }: PageIncident, { findings }: PageData): Pa
 
 function incidentBody(incident: PageIncident, data: PageData): Child {
   const { fixes } = incident;
-  const rows = membersOf(incident, data);
   return [
     fixes.length === 0 && el('p', '', 'No one fix could be worked out for them all. Each finding has its own.'),
     fixes.map(fixCard),
-    section(
-      'What it breaks',
-      pagedList('rows boxed', rows, (each) => findingRow(each, data)),
-    ),
+    findingList('What it breaks', membersOf(incident, data), data),
   ];
 }
 

@@ -1,9 +1,10 @@
+import { groupBy } from '../../util/collections.js';
 import { isGone } from '../change-wording.js';
 import type { PageData } from '../html-data.js';
 import type { Caveat } from '../wording.js';
-import { fleetBar } from './coverage.js';
-import { button, type Child, el, utc } from './dom.js';
+import { button, create } from './dom.js';
 import { KEY_HELP } from './keys.js';
+import { type Child, el, utc } from './markup.js';
 import { linkTo, type View } from './route.js';
 
 function toggleTheme(): void {
@@ -14,7 +15,7 @@ function toggleTheme(): void {
 
 export function tab(view: View, { findings, clusters, gaps }: PageData): HTMLAnchorElement {
   const unread = gaps.length + clusters.filter(({ complete }) => !complete).length;
-  const { length: unsure } = clusters.filter(({ complete, unknown }) => complete && unknown > 0);
+  const { length: unsure } = clusters.filter(({ complete, doubt }) => complete && doubt);
   const label = {
     findings: [
       'Findings',
@@ -27,7 +28,7 @@ export function tab(view: View, { findings, clusters, gaps }: PageData): HTMLAnc
       unsure > 0 && el('span', 'badge unknown', `${unsure} with unknowns`),
     ],
   };
-  return el('a', { href: linkTo(view) }, label[view]);
+  return create('a', { href: linkTo(view) }, label[view]);
 }
 
 /** Each leads to what it counts. */
@@ -37,7 +38,24 @@ function caveatLink({ text, findings }: Caveat): Child {
   return [' ', el('a', { class: 'neutral', href: linkTo('findings', undefined, { [filter]: findings }) }, text)];
 }
 
-export function header(data: PageData, tabs: Child): HTMLElement {
+/** One bar for the fleet. A place that could not be read counts as one, however many clusters it hides. */
+function fleetBar({ clusters, gaps }: PageData): Child {
+  const unread = gaps.map(() => ({ tone: 'incomplete', label: 'incomplete' }));
+  const groups = [
+    ...groupBy([...clusters.map(({ statuses }) => statuses[0]), ...unread], ({ label }) => label).values(),
+  ];
+  const segments = groups.map((same) => {
+    const segment = create('span', same[0].tone);
+    segment.style.flexGrow = String(same.length);
+    return segment;
+  });
+  const legend = groups.map(({ 0: { tone, label }, length }) =>
+    el('span', `key ${tone}`, `${length} ${['clear', 'neutral', 'suppressed'].includes(tone) ? 'with ' : ''}${label}`),
+  );
+  return el('div', 'fleet', el('div', 'bar', segments), el('p', 'line', groups.length > 0 && 'Clusters:', legend));
+}
+
+export function header(data: PageData, tabs: Child): Child {
   return el(
     'header',
     '',

@@ -1,5 +1,6 @@
 import type { Pane } from './browse.js';
-import { copyCommand, el, fill, isShown } from './dom.js';
+import { copyFix } from './copy.js';
+import { create, fill, isShown } from './dom.js';
 import { currentRoute, go, linkTo } from './route.js';
 
 export const KEY_HELP = 'j / k: next and previous, c: copy the fix, /: search';
@@ -8,7 +9,7 @@ const MESSAGE_MILLISECONDS = 5000;
 const ARROWS: Record<string, string> = { ArrowDown: 'j', ArrowUp: 'k' };
 
 /** Where a key says what it did. */
-export const messageBox: HTMLElement = el('p', { class: 'message', role: 'status' });
+export const messageBox: HTMLElement = create('p', { class: 'message', role: 'status' });
 let timer: number | undefined;
 
 function say(text: string): void {
@@ -19,17 +20,6 @@ function say(text: string): void {
 
 export function clearMessage(): void {
   fill(messageBox);
-}
-
-/** Only a command that the reader is shown, with its risk, and never the undo or the Terraform folded under it. */
-async function copyFix(): Promise<void> {
-  const fix = document.querySelector('main .first');
-  if (!fix || !isShown(fix)) return say('Nothing copied: no fix is open.');
-  fix.scrollIntoView({ block: 'nearest' });
-  const command = fix.querySelector(':scope > .command');
-  if (!command) return say('Nothing copied: this fix has no command.');
-  const what = `the fix for ${document.querySelector('main .detail .cluster')?.textContent}`;
-  say((await copyCommand(command)) ? `Copied ${what}.` : `Selected ${what}. Press Ctrl+C or ⌘C to copy it.`);
 }
 
 function focusSearch(): void {
@@ -50,7 +40,7 @@ export function handleKey(event: KeyboardEvent, pane: Pane | undefined): void {
   const actions: Record<string, () => unknown> = {
     j: () => pane?.step?.(1),
     k: () => pane?.step?.(-1),
-    c: copyFix,
+    c: () => copyFix().then(say),
     '/': focusSearch,
   };
   const isInList = target instanceof Element && target.closest('.list');

@@ -1,7 +1,8 @@
 import { DATA_ELEMENT_ID, type PageData } from '../html-data.js';
 import type { Pane } from './browse.js';
+import { handleCopyClick } from './copy.js';
 import { coverageView } from './coverage.js';
-import { el, fill, isShown, showEveryPage } from './dom.js';
+import { create, fill, isShown, showEveryPage } from './dom.js';
 import { header, tab } from './header.js';
 import { clearMessage, focusRow, handleKey, messageBox } from './keys.js';
 import { PANES } from './panes.js';
@@ -11,8 +12,8 @@ const data = JSON.parse(document.getElementById(DATA_ELEMENT_ID)?.textContent ??
 const firstView = data.findings.length > 0 ? 'findings' : data.tone === 'clear' ? 'clusters' : 'coverage';
 const tabs = new Map(VIEWS.map((view) => [view, tab(view, data)]));
 const panes = new Map<View, Pane>();
-const main = el('main', '');
-const paper = el('div', 'paper');
+const main = create('main', '');
+const paper = create('div', 'paper');
 /** How far each address was scrolled. A browser cannot restore that, since it tries before the list is drawn. */
 const places = new Map<string, number>();
 let shown: { pane: Pane; key?: string; link: string } | undefined;
@@ -51,13 +52,14 @@ function keepFocus(): void {
 
 /** Paper gets all that is listed, and then what the audit could not vouch for. */
 function fillPaper(): void {
-  fill(paper, shown?.pane.paper?.(), coverageView(data));
+  fill(paper, shown?.pane.paper?.(), create('article', 'detail', coverageView(data)));
   showEveryPage(paper);
 }
 
 history.scrollRestoration = 'manual';
 fill(document.body, header(data, [...tabs.values()]), main, paper, messageBox);
 addEventListener('hashchange', showRoute);
+addEventListener('click', handleCopyClick);
 addEventListener('keydown', (event) => handleKey(event, shown?.pane));
 addEventListener('beforeprint', fillPaper);
 addEventListener('afterprint', () => fill(paper));

@@ -4,8 +4,9 @@ import type { PageData, PageFinding, PageIncident } from '../html-data.js';
 import { browse, type Pane } from './browse.js';
 import { clusterDetail, clusterFacts, clusterRow } from './cluster.js';
 import { coverageView } from './coverage.js';
-import { type Child, el } from './dom.js';
+import { create } from './dom.js';
 import { findingDetail, findingRow, fixCard, incidentOf, membersOf } from './finding.js';
+import { type Child, el } from './markup.js';
 import { linkTo, type View } from './route.js';
 
 function nothingToList({ title }: PageData): Child {
@@ -77,5 +78,5 @@ function clustersPane(data: PageData): Pane {
 export const PANES: Record<View, (data: PageData) => Pane> = {
   findings: findingsPane,
   clusters: clustersPane,
-  coverage: (data) => ({ element: coverageView(data) }),
+  coverage: (data) => ({ element: create('article', 'detail alone', coverageView(data)) }),
 };

@@ -1,15 +1,15 @@
 import type { Hop, TracedPath } from '../../model/findings/types.js';
 import { HOP_NAMES, type HopStatus, hopStatus } from '../wording.js';
-import { type Child, disclosure, el } from './dom.js';
+import { type Child, disclosure, el } from './markup.js';
 
 const MARKS: Record<HopStatus, string> = { allowed: '✓', blocked: '✕', unknown: '?', partly: '!', assumed: '?' };
 const MAX_STOPS_ACROSS = 6;
 
-function mark(status: HopStatus): HTMLElement {
+function mark(status: HopStatus): Child {
   return el('span', { class: `mark ${status}`, role: 'img', 'aria-label': status }, MARKS[status]);
 }
 
-function stop(hop: Hop, isUnreached: boolean): HTMLElement {
+function stop(hop: Hop, isUnreached: boolean): Child {
   const status = hopStatus(hop);
   return el(
     'li',
@@ -20,12 +20,12 @@ function stop(hop: Hop, isUnreached: boolean): HTMLElement {
   );
 }
 
-function end(label: string, isUnreached: boolean): HTMLElement {
+function end(label: string, isUnreached: boolean): Child {
   return el('li', `end${isUnreached ? ' unreached' : ''}`, el('span', '', label));
 }
 
 /** The line is solid as far as the packet gets. */
-function track(from: string, to: string, hops: readonly Hop[]): HTMLElement {
+function track(from: string, to: string, hops: readonly Hop[]): Child {
   const block = hops.findIndex((hop) => hopStatus(hop) === 'blocked');
   return el(
     'ol',
@@ -36,7 +36,7 @@ function track(from: string, to: string, hops: readonly Hop[]): HTMLElement {
   );
 }
 
-function hopLine(hop: Hop): HTMLElement {
+function hopLine(hop: Hop): Child {
   return el('li', '', mark(hopStatus(hop)), el('span', '', hop.leg === 'reply' && 'Reply: ', hop.detail));
 }
 
