@@ -24,6 +24,7 @@ export const MAX_EXPANSION_BYTES = 16 * 1024 * 1024;
 /** What a list or a map is counted as, beside its content. */
 const NODE_BYTES = 8;
 const MAX_MERGED_KEYS = 500_000;
+const MAX_REREADS = { times: 100, bytes: 64 * 1024 * 1024 };
 
 const anyTag = { matchByTagPrefix: true, implicit: false, identify: (): boolean => false } as const;
 
@@ -89,23 +90,32 @@ function refusal(file: string, text: string, error: unknown): InputError {
   return new InputError(`${file}: not valid YAML: ${why}. ${fixFor(text)}`);
 }
 
-/** Every document that is not empty. */
-export function parseYamlDocuments(
-  file: string,
-  text: string,
-  { asKubernetes, repeatedKeys }: Dialect = {},
-): unknown[] {
-  let documents: unknown[];
+/** Helm and kubectl let a closing bracket stand right under its key, as Tekton's manifests have it. YAML does not. */
+function withBracketIndented(text: string, error: unknown): string | undefined {
+  if (!(error instanceof YAMLException) || error.reason !== 'deficient indentation' || !error.mark) return undefined;
+  const { position } = error.mark;
+  return /[\]}]/.test(text.charAt(position)) ? `${text.slice(0, position)}  ${text.slice(position)}` : undefined;
+}
+
+function load(file: string, text: string, { asKubernetes, repeatedKeys }: Dialect, rereads = 0): unknown[] {
   try {
-    documents = loadAll(text, {
+    return loadAll(text, {
       schema: asKubernetes ? KUBERNETES : ORDINARY,
       json: repeatedKeys,
       maxDepth: MAX_DEPTH + 2,
       maxTotalMergeKeys: MAX_MERGED_KEYS,
     });
   } catch (error) {
+    const mayReread = asKubernetes && rereads < MAX_REREADS.times && rereads * text.length < MAX_REREADS.bytes;
+    const indented = mayReread && withBracketIndented(text, error);
+    if (indented) return load(file, indented, { asKubernetes, repeatedKeys }, rereads + 1);
     throw refusal(file, text, error);
   }
+}
+
+/** Every document that is not empty. */
+export function parseYamlDocuments(file: string, text: string, dialect: Dialect = {}): unknown[] {
+  const documents = load(file, text, dialect);
   checkExpansion(file, text, documents);
   return documents.filter((document) => document !== null && document !== undefined);
 }

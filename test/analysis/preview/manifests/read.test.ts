@@ -109,6 +109,15 @@ spec:
   });
 });
 
+it('takes a closing bracket right under its key, as Helm and kubectl do', async () => {
+  const service = (name) =>
+    `apiVersion: v1\nkind: Service\nmetadata: {\n  name: ${name}\n}\nspec:\n  ports: [\n    { port: 80 },\n  ]\n`;
+  expect(await editsOf(proposalOf(['a', 'b'].map(service).join('---\n')))).toEqual([
+    'Service default/a',
+    'Service default/b',
+  ]);
+});
+
 describe('objects without a namespace', () => {
   it.each([
     ['the one that is given', chart(), { namespace: 'other' }, 'other'],
