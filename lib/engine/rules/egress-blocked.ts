@@ -14,8 +14,9 @@ import { allPodSites, hasOwnGroups, newPodSites, nodeSite, type Site } from '../
 import { ecrRegionOf, fipsRegionOf } from '../cluster/workloads/images.js';
 import { workloadOf } from '../cluster/workloads/pods.js';
 import { egressFixes } from '../fixes/egress.js';
+import { faultyStep } from '../fixes/network-fix.js';
 import type { Rule } from './rule.js';
-import { type Blockage, PathEnd } from './support/blockages.js';
+import { type Blockage, causeKey, PathEnd } from './support/blockages.js';
 import { connectionRule } from './support/connection-rule.js';
 import { affected, fact } from './support/evidence.js';
 import { NODE_PARTS } from './support/needs.js';
@@ -85,6 +86,18 @@ const DEPENDENCIES: readonly Dependency[] = [
   { id: 'eks-auth', label: 'EKS Auth', hostPrefix: 'eks-auth', callers: podIdentityAgents, harm: NO_ROLES },
 ];
 
+/** A running node once reached ECR and EC2, so what blocks both is new, and no mirror explains its images. */
+function pathsOf(cluster: Cluster): Path[] {
+  const paths = DEPENDENCIES.flatMap((service) => pathsToService(cluster, service.callers(cluster, service), service));
+  const causeOf = ({ trace }: Path): string => causeKey(faultyStep(trace));
+  const blocked = paths.filter(({ now, trace }) => now && trace.verdict === 'blocked');
+  const wasOpen = (pull: Path): boolean => {
+    const lost = dependenciesOn(blocked.filter((path) => causeOf(path) === causeOf(pull))).map(({ id }) => id);
+    return lost.includes('ecr.dkr') && lost.includes('ec2');
+  };
+  return [...paths, ...[TO_REGISTRY, TO_LAYERS].flatMap((stage) => pullPaths(cluster, stage, wasOpen))];
+}
+
 function dependenciesOn(paths: readonly Path[]): Dependency[] {
   return DEPENDENCIES.filter(({ label }) => paths.some(({ to }) => to === label));
 }
@@ -125,10 +138,7 @@ export const egressBlocked: Rule = connectionRule({
   podNeeds: ['nodes', 'pods'],
   connections: (cluster) =>
     cluster.eks && {
-      paths: [
-        ...DEPENDENCIES.flatMap((service) => pathsToService(cluster, service.callers(cluster, service), service)),
-        ...[TO_REGISTRY, TO_LAYERS].flatMap((stage) => pullPaths(cluster, stage)),
-      ],
+      paths: pathsOf(cluster),
       ifNone: { code: 'no-nodes', reason: 'no node was found in the VPC' },
     },
   harm(blockage, cluster) {

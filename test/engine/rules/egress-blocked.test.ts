@@ -163,3 +163,14 @@ it('mends a dead route with a NAT gateway that works, or else with endpoints', (
     ['ec2', 'ecr.api', 'ecr.dkr', 's3', 'sts'],
   );
 });
+
+it.each([
+  ['names it when nodes have lost ECR and EC2 the same way', defaultRoute(), true],
+  ['takes it as mirrored when only one endpoint is missing', isolated(['ecr.dkr']), false],
+])('with no route to the registry of a running pod, %s', (_, change, isNamed) => {
+  const parts = healthyCluster();
+  parts.cluster.workload('shop/web', parts.nodes, { image: 'quay.io/shop/web:1' });
+  change(parts);
+  const findings = parts.cluster.findings(RULE);
+  expect([findings.length, JSON.stringify(findings[0].evidence).includes('quay.io')]).toEqual([1, isNamed]);
+});

@@ -31,8 +31,7 @@ function conclusions({ findings, unknowns, coverage, reachability }: ClusterRepo
     severity,
     state,
     subject,
-    // Only a preview lists the registries that are cut off: to an audit, a running pod shows that its image can be had.
-    evidence: evidence.filter(({ type }) => type !== 'affected' || rule !== 'egress-blocked'),
+    evidence,
   }));
   return JSON.stringify({ found, unknowns, passed: coverage.passed, reachability }, null, 1);
 }

@@ -113,7 +113,10 @@ function starting(cluster: Cluster, stage: PullStage): PullPath[] {
   });
 }
 
-function cutOff(cluster: Cluster, stage: PullStage): PullPath[] {
+/** Whether something else shows that the nodes once had the way that is blocked now. */
+type WasOpen = (path: Path) => boolean;
+
+function cutOff(cluster: Cluster, stage: PullStage, wasOpen?: WasOpen): PullPath[] {
   const { before } = cluster;
   const paths = [...runningByRegistry(cluster).keys()].flatMap((registry) => runningPaths(cluster, stage, registry));
   return paths.flatMap((path) => {
@@ -124,10 +127,10 @@ function cutOff(cluster: Cluster, stage: PullStage): PullPath[] {
     if (verdict === 'blocked' && earlier && earlier !== 'blocked') return unlessPrivate(path);
     // A route to a gateway that is gone shows that there was a way.
     const isLost = steps.some(({ obstacle }) => obstacle?.type === 'route' && obstacle.route?.State === 'blackhole');
-    return isLost && isPublicRegistry(path.registry) ? { ...path, now: false } : [];
+    return (isLost || wasOpen?.(path)) && isPublicRegistry(path.registry) ? { ...path, now: false } : [];
   });
 }
 
-export function pullPaths(cluster: Cluster, stage: PullStage): PullPath[] {
-  return [...failing(cluster, stage), ...starting(cluster, stage), ...cutOff(cluster, stage)];
+export function pullPaths(cluster: Cluster, stage: PullStage, wasOpen?: WasOpen): PullPath[] {
+  return [...failing(cluster, stage), ...starting(cluster, stage), ...cutOff(cluster, stage, wasOpen)];
 }
