@@ -1,54 +1,31 @@
-import { ruleOf } from '../../engine/rules/index.js';
+import { KEEP_IN_CHART } from '../../engine/fixes/advice.js';
+import type { Prediction } from '../../engine/rules/rule.js';
 import type { Attribution } from '../../model/findings/cause.js';
 import type { Finding, Fix } from '../../model/findings/types.js';
+import { continuing } from '../../util/text.js';
 
-const NAME_AT_START = /^(Service|Deployment|Job|Pod|Secret|Calico|Cilium|Fargate|Karpenter|Kubernetes|Auto)\b/;
-
-function continuing(sentence: string): string {
-  return NAME_AT_START.test(sentence)
-    ? sentence
-    : sentence.replace(/^[A-Z][a-z]*(?=[ ,'])/, (word) => word.toLowerCase());
-}
-
-/** Only what the rules also word as a risk is reworded. The rest keeps its tense, behind words that place it later. */
-function inFuture({ rule, summary, impact }: Finding): Pick<Finding, 'summary' | 'impact'> {
-  const harm =
-    ruleOf({ rule })?.findingPer === 'webhook'
-      ? impact.replace(/ are (refused|admitted)\b/g, ' would be $1').replace(' are failing', ' would fail')
-      : impact;
-  return {
-    summary: `After this change, ${continuing(summary).replace(' cannot reach ', ' would not reach ')}`,
-    impact: / (would|will) /.test(harm) ? harm : `Then ${continuing(harm)}`,
-  };
-}
+const IN_MANIFESTS = "If the manifests hold this object, change it there or in the chart's values before you install.";
 
 /** A command cannot reach an object that does not exist yet, and the next install would undo it. */
-function forManifests(fix: Fix, { edits }: Attribution): Fix {
-  const patched = edits.find(({ source, address }) => {
-    const [kind = '', name = ''] = address.split(' ');
-    return source === 'manifests' && fix.kubectl?.includes(`${kind.toLowerCase()}/${name.split('/').at(-1)} `);
-  });
-  if (!patched || !fix.kubectl?.includes(' patch ')) return fix;
-  return {
-    ...fix,
-    note: `Make this change to ${patched.address} in the manifests or the chart's values, before you install.`,
-  };
+function forManifests(fix: Fix): Fix {
+  if (!fix.kubectl) return fix;
+  return { ...fix, note: fix.note && fix.note !== KEEP_IN_CHART ? `${IN_MANIFESTS} ${fix.note}` : IN_MANIFESTS };
 }
 
 /** A new or worsened finding, told as what would happen. Nothing has failed yet, so a new one needs no mitigation. */
-export function asPrediction(finding: Finding, cause: Attribution, advice: readonly Fix[]): Finding {
-  const { change = { status: 'new' }, evidence, fixes } = finding;
+export function asPrediction(finding: Finding, words: Prediction, cause: Attribution, advice: readonly Fix[]): Finding {
+  const { change = { status: 'new' }, summary, impact, evidence, fixes } = finding;
   const isNew = change.status === 'new';
   const lasting = fixes.filter(({ kind }) => kind === 'cure');
+  const kept = isNew && lasting.length > 0 ? lasting : fixes;
+  const isInstall = cause.edits.some(({ source }) => source === 'manifests');
   return {
     ...finding,
-    ...inFuture(finding),
+    summary: `After this change, ${continuing(words.predictedSummary ?? summary)}`,
+    impact: words.predictedImpact ?? `Then ${continuing(impact)}`,
     evidence: evidence.filter(({ type }) => !isNew || type !== 'observed'),
-    fixes: [
-      // It is cheaper not to make a change than to fix it.
-      ...advice,
-      ...(isNew && lasting.length > 0 ? lasting : fixes).map((fix) => forManifests(fix, cause)),
-    ],
+    // It is cheaper not to make a change than to fix it.
+    fixes: [...advice, ...kept.map((fix) => (isInstall && fix.kind === 'cure' ? forManifests(fix) : fix))],
     change: { ...change, cause },
   };
 }

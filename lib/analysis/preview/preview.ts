@@ -121,11 +121,12 @@ export function previewUnredacted(
   const further = madeUnknown(asItIs, earlier, results).filter((unknown) => !listed.has(unknownKey(unknown)));
   const unlisted = further.filter((unknown) => !after.unknowns.some((each) => isDeepStrictEqual(each, unknown)));
   const { complete, parts } = coverageOf(asItIs, before.passed);
+  const failures = new Map(Array.from(results.failures, ([{ id }, failure]) => [id, failure]));
   const report: ClusterReport = {
     ...after,
     findings: findings.map((finding) => {
       const cause = causes.get(finding.id);
-      return cause ? asPrediction(finding, cause, adviceOn(finding, cause)) : finding;
+      return cause ? asPrediction(finding, failures.get(finding.id) ?? {}, cause, adviceOn(finding, cause)) : finding;
     }),
     unknowns: [...after.unknowns, ...unlisted, ...projected.unknowns],
     coverage: {

@@ -44,13 +44,15 @@ function failure(cluster: Cluster, blockage: Blockage<NamePath>): Outcome {
     fixes: fix ? [{ ...fix, risk: RISKS[fix.changes?.[0]?.type ?? ''] }] : [],
   });
   const askers = worst.every(({ from }) => from[0].role === 'pod') ? 'Pods' : 'Nodes';
+  const summaryWith = (verb: string): string => `${askers} ${verb} resolve ${nameSome(names)}: ${step.detail}.`;
   return fail({
     ...finding,
     fault: 'name-hidden',
     domains: paths.map(({ name }) => name),
     key: step.resources[0]?.startsWith('vpce-') ? ENDPOINT_KEY : step.resources.join('+'),
     subject: { kind: 'DnsName', name: worst[0].name },
-    summary: `${askers} ${state === 'broken' ? 'cannot' : 'would not'} resolve ${nameSome(names)}: ${step.detail}.`,
+    summary: summaryWith(state === 'broken' ? 'cannot' : 'would not'),
+    predictedSummary: summaryWith('would not'),
     impact: `${capitalise([...new Set(worst.map(({ harm }) => harm))].join('; '))}.`,
   });
 }

@@ -4,7 +4,13 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Path } from '../cluster/paths/paths.js';
 import type { CallFault } from '../cluster/workloads/failed-calls.js';
 
-export interface Failure extends Omit<Finding, 'id' | 'rule' | 'related' | 'scope'> {
+/** A failure's words for a preview, where it has not happened yet. Without them, a preview only places it later. */
+export interface Prediction {
+  predictedSummary?: string;
+  predictedImpact?: string;
+}
+
+export interface Failure extends Omit<Finding, 'id' | 'rule' | 'related' | 'scope'>, Prediction {
   result: 'fail';
   fault: FaultCode;
   /** Names the cause. It holds no address, pod, node, interface, state, severity or wording. */

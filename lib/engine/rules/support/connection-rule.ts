@@ -98,10 +98,13 @@ export function blockedFinding(
   });
   const causes = sortedUnique(paths.flatMap(faultySteps).flatMap(({ resources }) => resources));
   const pools = [...new PathEnd(paths, 'from').pools, ...new PathEnd(paths, 'to').pools];
+  const summaryWith = (verb: string): string =>
+    `${from} ${verb} ${to}${when}: ${step.detail}${setting?.because ? `, and ${setting.because}` : ''}.`;
   return {
     fault: 'path-blocked',
     ...brokenIf(state === 'broken', severity, severity === 'low' ? 'low' : 'medium'),
-    summary: `${from} ${reachVerb(blockage, isToday)} ${to}${when}: ${step.detail}${setting?.because ? `, and ${setting.because}` : ''}.`,
+    summary: summaryWith(reachVerb(blockage, isToday)),
+    predictedSummary: state === 'broken' ? summaryWith('would not reach') : undefined,
     evidence: [...pathEvidence(paths), ...affected('blockers', causes), ...affected('node-groups', pools), ...evidence],
     fixes: fixes.length > 0 ? fixes : [manualFix],
     causes,

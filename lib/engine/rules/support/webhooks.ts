@@ -74,6 +74,7 @@ function webhookFailure(cluster: Cluster, target: WebhookTarget, fault: WebhookF
   const labels = callers.map(({ label }) => label);
   return fail({
     impact: impactOn(callers, fault.state),
+    predictedImpact: fault.impact ? undefined : impactOn(callers, 'at-risk'),
     ...details,
     key,
     subject: target.subject,

@@ -458,3 +458,8 @@ it.each([
 ])('the harm that %s predicts does not read as if it were happening', async (_, objects, words) => {
   expect((await preview(healthyCluster().cluster, objects)).added[0].impact).toMatch(words);
 });
+
+it('sends a fix for an object that is not installed yet to the manifests', async () => {
+  const { added } = await preview(healthyCluster().cluster, chart({ hook: { rules: PODS } }));
+  expect(added[0].fixes).toMatchObject([{ kubectl: expect.any(String), note: expect.stringContaining('manifests') }]);
+});
