@@ -16,7 +16,7 @@ export class Recorder {
   readonly #filters = new Map<PartName, FieldFilter<PartName>>();
 
   /** Cuts a page to the allow-list and keeps the first copy of each item. One malformed item costs only itself. */
-  add(name: PartName, rawItems: readonly unknown[] = []): void {
+  add(name: PartName, rawItems: Iterable<unknown> = []): void {
     const { keyOf } = definitionOf(name);
     const { items } = this.#entry(name);
     const cut = remember(this.#filters, name, () => createFieldFilter(name));

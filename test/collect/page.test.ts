@@ -13,18 +13,19 @@ function object() {
 }
 
 const listOf = (...items: object[]) => Buffer.from(JSON.stringify({ metadata: { continue: 'more' }, items }));
+const itemsRead = async (part) => [...(await readPage(Readable.from([listOf(object())]), part)).items];
 
 it.each(['pods', 'nodes', 'deployments', 'endpointSlices', 'events'] as const)(
   'loses nothing that is kept of %s',
   async (part) => {
-    const { items } = await readPage(Readable.from([listOf(object())]), part);
+    const items = await itemsRead(part);
     expect(cutItems(part, items)).toEqual(cutItems(part, [object()]));
     expect(items).toHaveLength(1);
   },
 );
 
 it("keeps the time of a webhook's last change", async () => {
-  const { items } = await readPage(Readable.from([listOf(object())]), 'validatingWebhooks');
+  const items = await itemsRead('validatingWebhooks');
   expect(cutItems('validatingWebhooks', items)).toMatchObject([{ metadata: { changedAt: TIME } }]);
 });
 

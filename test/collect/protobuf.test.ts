@@ -9,7 +9,13 @@ import { PODS, startWorld } from './world.js';
 
 const recorded = JSON.parse(readFileSync(new URL('recorded-pods.json', import.meta.url), 'utf8'));
 const LIST = Buffer.from(recorded.protobuf, 'base64');
-const read = (body: Buffer) => readPage(Readable.from([body]), 'pods');
+const read = async (body: Buffer) => [...(await readPage(Readable.from([body]), 'pods')).items];
+
+async function podsFrom(body: Buffer) {
+  const { kubernetes, collect } = await startWorld();
+  kubernetes.on(PODS, (response) => response.req.headers.accept?.includes('protobuf') && response.end(body));
+  return (await collect()).parts.pods;
+}
 
 function messagePaths(message: string, parent = ''): string[] {
   return MESSAGES.lookupType(message).fieldsArray.flatMap(({ name, type }) => {
@@ -24,11 +30,26 @@ it("has a number for each field of a pod's allow-list, and for no other", () => 
 });
 
 it("asks for pods as protobuf, and keeps what it would of a real server's JSON", async () => {
-  const { kubernetes, collect } = await startWorld();
-  kubernetes.on(PODS, (response) => response.req.headers.accept?.includes('protobuf') && response.end(LIST));
   const items = cutItems('pods', recorded.json.items);
   expect(items).toMatchObject([{ metadata: { deletionTimestamp: expect.any(String) } }]);
-  expect((await collect()).parts.pods).toEqual({ status: 'complete', items });
+  expect(await podsFrom(LIST)).toEqual({ status: 'complete', items });
+});
+
+it('reads a pod with a byte that is not UTF-8, as JSON would give it', async () => {
+  const { dnsPolicy } = recorded.json.items[0].spec;
+  const at = LIST.indexOf(dnsPolicy);
+  expect(await podsFrom(Buffer.from(LIST).fill(0xff, at, at + 1))).toMatchObject({
+    status: 'complete',
+    items: [{ spec: { dnsPolicy: `\ufffd${dnsPolicy.slice(1)}` } }],
+  });
+});
+
+it('says that it left out a pod that is damaged', async () => {
+  const length = LIST.indexOf(recorded.json.items[0].spec.dnsPolicy) - 1;
+  expect(await podsFrom(Buffer.from(LIST).fill(0xff, length, length + 3))).toMatchObject({
+    status: 'failed',
+    reason: expect.stringContaining('left out one of Pods'),
+  });
 });
 
 it("gives the server's own words for a refusal", async () => {

@@ -3,7 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { ReadError, safeLine } from '../failures.js';
-import { decode, isProtobuf } from './protobuf.js';
+import { decodeReply, isProtobuf } from './protobuf.js';
 
 export interface ExchangeLimits {
   /** The longest silence, and the longest whole exchange. */
@@ -52,7 +52,7 @@ export function hasStatus(error: unknown, status: number): error is StatusError 
 
 function statusMessageIn(body: Buffer): string {
   try {
-    const { message } = isProtobuf(body) ? decode(body, 'Status') : JSON.parse(body.toString());
+    const { message } = isProtobuf(body) ? decodeReply(body, 'Status') : JSON.parse(body.toString());
     return typeof message === 'string' ? message : '';
   } catch {
     return body.toString();

@@ -48,16 +48,20 @@ async function fetchPage(
 
 async function readPages(reader: KubeReader, recorder: Recorder, listing: Listing): Promise<void> {
   const seen = new Set<string>();
-  const record = (items: unknown[]): void => recorder.add(listing.name, items.splice(0));
+  const record = (page: Page): void => {
+    recorder.add(listing.name, page.items);
+    // Or they would be held until the next page has come.
+    page.items = [];
+  };
   let page = await fetchPage(reader, listing, pageSizeOf(listing.name));
   while (page.next && !seen.has(page.next) && seen.size + 1 < reader.limits.maxPages) {
-    const { items, next, limit } = page;
+    const { next, limit } = page;
     seen.add(next);
     // The server prepares the next page while this one is cut. The pause lets the request leave first.
-    const cut = setImmediate().then(() => record(items));
+    const cut = setImmediate(page).then(record);
     page = await fetchPage(reader, listing, limit, next).finally(() => cut);
   }
-  record(page.items);
+  record(page);
   if (!page.next) return;
   if (seen.has(page.next)) throw new ReadError('RepeatedToken', 'the API server repeated a page token; run again');
   throw new ReadError('TooManyPages', `stopped at the limit of ${reader.limits.maxPages} pages`);

@@ -7,23 +7,27 @@ const MAGIC = Buffer.from('k8s\0');
 
 // The fields of a pod's allow-list, by their numbers in k8s.io/api's core/v1/generated.proto, which never change.
 // One test fails when the two differ, and one in the lab compares the result with a real API server's JSON.
-// As in JSON, an empty value is left out unless it is `optional`, and the fields of `inline` are its parent's.
-export const { root: MESSAGES } = protobuf.parse(`syntax = "proto3";
+// As in JSON, an empty value is left out unless it is EXPLICIT, the fields of `inline` are its parent's, and a byte that
+// is not UTF-8 is replaced.
+export const { root: MESSAGES } = protobuf.parse(`edition = "2023";
+option features.field_presence = IMPLICIT;
+option features.utf8_validation = NONE;
 message Envelope { bytes raw = 2; }
 message Status { string message = 3; }
 message Time { int64 seconds = 1; }
-message PodList { ListMeta metadata = 1; repeated Pod items = 2; }
+message PodList { ListMeta metadata = 1; repeated bytes items = 2; }
 message ListMeta { string continue = 3; }
 message Pod { ObjectMeta metadata = 1; PodSpec spec = 2; PodStatus status = 3; }
 message ObjectMeta {
   string name = 1; string namespace = 3; Time creationTimestamp = 8; Time deletionTimestamp = 9;
   map<string, string> labels = 11; map<string, string> annotations = 12; repeated Owner ownerReferences = 13;
 }
-message Owner { string kind = 1; string name = 3; optional bool controller = 6; }
+message Owner { string kind = 1; string name = 3; bool controller = 6 [features.field_presence = EXPLICIT]; }
 message PodSpec {
   repeated Volume volumes = 1; repeated Container containers = 2; string dnsPolicy = 6;
   map<string, string> nodeSelector = 7; string serviceAccountName = 8; string nodeName = 10; bool hostNetwork = 11;
-  Affinity affinity = 18; optional bool automountServiceAccountToken = 21; repeated Toleration tolerations = 22;
+  Affinity affinity = 18; bool automountServiceAccountToken = 21 [features.field_presence = EXPLICIT];
+  repeated Toleration tolerations = 22;
 }
 message Container {
   string name = 1; string image = 2; repeated string args = 4; repeated Port ports = 6;
@@ -34,15 +38,15 @@ message EnvVar { string name = 1; string value = 2; EnvVarSource valueFrom = 3; 
 message EnvVarSource { KeyRef configMapKeyRef = 3; KeyRef secretKeyRef = 4; }
 message EnvFrom { string prefix = 1; SourceRef configMapRef = 2; SourceRef secretRef = 3; }
 message LocalRef { string name = 1; }
-message KeyRef { LocalRef inline = 1; string key = 2; optional bool optional = 3; }
-message SourceRef { LocalRef inline = 1; optional bool optional = 2; }
+message KeyRef { LocalRef inline = 1; string key = 2; bool optional = 3 [features.field_presence = EXPLICIT]; }
+message SourceRef { LocalRef inline = 1; bool optional = 2 [features.field_presence = EXPLICIT]; }
 message Volume { VolumeSource inline = 2; }
 message VolumeSource { SecretVolume secret = 6; Claim persistentVolumeClaim = 10; ProjectedVolume projected = 26; }
 message Claim { string claimName = 1; }
 message SecretVolume { string secretName = 1; }
 message ProjectedVolume { repeated Projection sources = 1; }
 message Projection { SecretProjection secret = 1; TokenProjection serviceAccountToken = 4; }
-message SecretProjection { LocalRef inline = 1; optional bool optional = 4; }
+message SecretProjection { LocalRef inline = 1; bool optional = 4 [features.field_presence = EXPLICIT]; }
 message TokenProjection {}
 message Affinity { NodeAffinity nodeAffinity = 1; }
 message NodeAffinity { NodeSelector requiredDuringSchedulingIgnoredDuringExecution = 1; }
@@ -80,16 +84,26 @@ export function isProtobuf(body: Buffer): boolean {
   return body.subarray(0, MAGIC.length).equals(MAGIC);
 }
 
-function decodeAs(name: string, bytes: Buffer): Fields {
-  const type = MESSAGES.lookupType(name);
-  return type.toObject(type.decode(bytes), { longs: Number });
+const AS_JSON: protobuf.IConversionOptions = { longs: Number };
+
+/** Undefined for bytes that are cut off or damaged. */
+function decode(type: protobuf.Type, bytes: Buffer): Fields | undefined {
+  try {
+    return type.toObject(type.decode(bytes), AS_JSON);
+  } catch {
+    return undefined;
+  }
 }
 
-/** Gives what the same reply as JSON would parse to. Throws a ReadError for a body that is cut off or damaged. */
-export function decode(body: Buffer, message: 'PodList' | 'Status'): Fields {
-  try {
-    return decodeAs(message, decodeAs('Envelope', body.subarray(MAGIC.length)).raw as Buffer);
-  } catch {
-    throw new ReadError('BadReply', 'the reply is cut off or is not protobuf');
-  }
+export function decodeReply(body: Buffer, message: 'PodList' | 'Status'): Fields {
+  const raw = decode(MESSAGES.lookupType('Envelope'), body.subarray(MAGIC.length))?.raw;
+  const reply = raw && decode(MESSAGES.lookupType(message), raw as Buffer);
+  if (!reply) throw new ReadError('BadReply', 'the reply is cut off or is not protobuf');
+  return reply as Fields;
+}
+
+/** Gives what the same pods as JSON would parse to. One at a time, so that each is garbage before the next is made. */
+export function* decodePods(items: Buffer[]): Generator<Fields | undefined> {
+  const type = MESSAGES.lookupType('Pod');
+  for (const bytes of items) yield decode(type, bytes);
 }

@@ -5,7 +5,7 @@ import { ReadError } from '../failures.js';
 import { KubeClient, parseJson, readJson, segment } from './client.js';
 import { readBytes } from './exchange.js';
 import { readSample } from './metrics.js';
-import { decode, isProtobuf, PROTOBUF } from './protobuf.js';
+import { decodePods, decodeReply, isProtobuf, PROTOBUF } from './protobuf.js';
 
 export type NamedPart = 'configMaps' | 'corefiles' | 'secrets';
 
@@ -22,7 +22,8 @@ interface PageRequest {
 }
 
 export interface Page {
-  items: unknown[];
+  /** To be gone through once. */
+  items: Iterable<unknown>;
   next?: string;
 }
 
@@ -38,13 +39,17 @@ const FIELD_SELECTORS: Partial<Record<PartName, string>> = {
 
 export async function readPage(chunks: AsyncIterable<Buffer>, part?: PartName): Promise<Page> {
   const body = await readBytes(chunks);
-  const parsed =
-    part === 'pods' && isProtobuf(body) ? { items: [], ...decode(body, 'PodList') } : parseJson(body.toString());
+  const isEncoded = part === 'pods' && isProtobuf(body);
+  const parsed = isEncoded ? { items: [], ...decodeReply(body, 'PodList') } : parseJson(body.toString());
   const list = parsed as { items?: unknown; metadata?: { continue?: unknown } } | null;
   // Anything but a list must not pass for an empty one.
   if (!Array.isArray(list?.items) && list?.items !== null) throw new ReadError('BadReply', 'the reply is not a list');
   const next = list.metadata?.continue;
-  return { items: list.items ?? [], next: typeof next === 'string' && next !== '' ? next : undefined };
+  const items = list.items ?? [];
+  return {
+    items: isEncoded ? decodePods(items) : items,
+    next: typeof next === 'string' && next !== '' ? next : undefined,
+  };
 }
 
 function pathOf({ part, version, resource, limit, next }: PageRequest): string {
