@@ -38,6 +38,8 @@ export interface PartDefinition<Item> {
   required: boolean;
   /** A role or snapshot may lack it. What needs it is then not enabled, which is neither unknown nor a pass. */
   extra?: true;
+  /** A cluster has an item or an entry for each pod, so it pays to compile the schema. */
+  perPod?: true;
   schema: z.ZodType<Item>;
   /** Two items with one key are copies of one object. */
   keyOf(item: Item): string;
@@ -83,6 +85,10 @@ function required<Item>(definition: PartDefinition<Item>): PartDefinition<Item> 
 
 export function extra<Item>(definition: PartDefinition<Item>): PartDefinition<Item> {
   return { ...definition, extra: true };
+}
+
+function perPod<Item>(definition: PartDefinition<Item>): PartDefinition<Item> {
+  return { ...definition, perPod: true };
 }
 
 function only<Item>(definition: PartDefinition<Item>, keep: (item: Item) => boolean): PartDefinition<Item> {
@@ -312,9 +318,11 @@ export const PARTS = {
 
   namespaces: required(objects('v1', 'Namespace', 'namespaces', workloads.namespace)),
   nodes: required(objects('v1', 'Node', 'nodes', workloads.node)),
-  pods: required(objects('v1', 'Pod', 'pods', workloads.pod)),
+  pods: required(perPod(objects('v1', 'Pod', 'pods', workloads.pod))),
   services: required(objects('v1', 'Service', 'services', services.service)),
-  endpointSlices: required(objects('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices', services.endpointSlice)),
+  endpointSlices: required(
+    perPod(objects('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices', services.endpointSlice)),
+  ),
   mutatingWebhooks: required(
     objects(ADMISSION, 'MutatingWebhookConfiguration', 'mutatingwebhookconfigurations', webhooks.webhookConfiguration),
   ),

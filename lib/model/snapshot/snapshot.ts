@@ -1,3 +1,5 @@
+import * as z from 'zod';
+import { derived } from '../../util/collections.js';
 import { InputError } from '../../util/errors.js';
 import type { Gke } from './files/gcloud-output.js';
 import { definitionOf, type ItemOf, PART_NAMES, type PartName, type Side } from './parts.js';
@@ -68,15 +70,17 @@ export function setPart<Name extends PartName>(snapshot: Snapshot, name: Name, p
 /** Validates a page of raw items and cuts them to the allow-list, so that nothing else is kept. */
 export type FieldFilter<Name extends PartName> = (rawItems: readonly unknown[]) => ItemOf<Name>[];
 
+const compiled = derived((schema: z.ZodType) => z.compile(schema, { strict: true }));
+
 /** For the pages of one listing. Pods share what they have in common, so they must never be changed in place. */
 export function createFieldFilter<Name extends PartName>(name: Name): FieldFilter<Name> {
-  const { schema, keep, label } = definitionOf(name);
+  const { schema, perPod, keep, label } = definitionOf(name);
+  const parser = perPod ? (compiled(schema) as typeof schema) : schema;
   let count = 0;
   let previous: ItemOf<Name> | undefined;
   const cut = (raw: unknown): ItemOf<Name> => {
     count++;
-    // Generating code for a schema pays only for pods, which come in thousands.
-    const parsed = schema.safeParse(withoutNulls(raw), { jitless: name !== 'pods' });
+    const parsed = parser.safeParse(withoutNulls(raw), { jitless: true });
     if (!parsed.success) {
       const [issue] = parsed.error.issues;
       throw new InputError(
