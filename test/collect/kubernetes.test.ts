@@ -326,7 +326,8 @@ describe('observations', () => {
       .metricSamples;
     expect(items).toHaveLength(3);
     expect(items[0]).toEqual(previous.parts.metricSamples.items[1]);
-    expect(server.requests.at(-1)?.url.pathname).toBe('/metrics');
+    const lastListing = server.requests.findLastIndex(({ url }) => url.searchParams.has('limit'));
+    expect(server.requests.findLastIndex(({ url }) => url.pathname === '/metrics')).toBeGreaterThan(lastListing);
   });
 
   it.each([1, 37, 10_000])('sums only failed calls from metrics that arrive in chunks of %i bytes', async (size) => {

@@ -90,21 +90,27 @@ async function readEverything(reader: KubeReader, recorder: Recorder, options: K
   const listParts = (names: PartName[]): Promise<unknown> =>
     pMap(names, (name) => listPart(reader, recorder, name), { concurrency: LISTINGS_AT_ONCE });
   const isCustom = (name: PartName): boolean => Boolean(definitionOf(name).resource?.custom);
+  const readAllButPods = async (): Promise<unknown> => {
+    await Promise.all([
+      sampleMetrics(reader, recorder),
+      listParts(LISTED_PARTS.filter((name) => name !== 'namespaces' && name !== 'pods' && !isCustom(name))),
+    ]);
+    return Promise.all([
+      listParts(LISTED_PARTS.filter(isCustom)),
+      listOtherPolicies(reader, recorder),
+      readCorefile(reader, recorder),
+      probeAggregatedApis(reader, recorder),
+    ]);
+  };
 
   recorder.add('metricSamples', options.earlierSamples?.slice(-1));
+  // The pages of pods come one after another and take the longest, so they start first and little waits for them.
+  await Promise.all([listPart(reader, recorder, 'pods'), readAllButPods()]);
   await Promise.all([
-    listParts(LISTED_PARTS.filter((name) => name !== 'namespaces' && !isCustom(name))),
     sampleMetrics(reader, recorder),
-  ]);
-  await Promise.all([
-    listParts(LISTED_PARTS.filter(isCustom)),
-    listOtherPolicies(reader, recorder),
     readConfigMaps(reader, recorder),
-    readCorefile(reader, recorder),
     readSecrets(reader, recorder, options.settings),
-    probeAggregatedApis(reader, recorder),
   ]);
-  if (!recorder.failureOf('metricSamples')) await sampleMetrics(reader, recorder);
 }
 
 /** Fills every Kubernetes part but the handshakes, through a reader that is already connected. */

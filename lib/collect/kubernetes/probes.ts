@@ -39,8 +39,10 @@ export async function probeAggregatedApis(reader: KubeReader, recorder: Recorder
   }
 }
 
-export function sampleMetrics(reader: KubeReader, recorder: Recorder): Promise<void> {
-  return recorder.attempt('metricSamples', async () => {
+/** After one sample has failed, no other is tried. */
+export async function sampleMetrics(reader: KubeReader, recorder: Recorder): Promise<void> {
+  if (recorder.failureOf('metricSamples')) return;
+  await recorder.attempt('metricSamples', async () => {
     try {
       recorder.add('metricSamples', [await reader.metrics()]);
     } catch (error) {

@@ -1,6 +1,7 @@
 import { PROXY_VARIABLE } from '../../model/snapshot/redact.js';
 import { serviceOfSlice } from '../../model/snapshot/schemas/services.js';
 import type { Container, Pod } from '../../model/snapshot/schemas/workloads.js';
+import { derived, gather } from '../../util/collections.js';
 import type { Recorder } from '../recorder.js';
 
 // Objects are named NAMESPACE/NAME throughout.
@@ -20,8 +21,9 @@ function qualified(namespace: string | undefined, names: (string | undefined)[])
 export function proxyConfigMaps(recorder: Recorder): string[] {
   const workloads = [...recorder.items('daemonSets'), ...recorder.items('deployments')];
   const templates = workloads.map(({ metadata, spec }) => ({ metadata, spec: spec.template.spec }));
-  return [...templates, ...recorder.items('pods')].flatMap(({ metadata, spec }) =>
-    qualified(metadata.namespace, spec.containers.flatMap(proxyConfigMapsOf)),
+  const namesIn = derived((containers: Container[]) => containers.flatMap(proxyConfigMapsOf));
+  return gather([...templates, ...recorder.items('pods')], ({ metadata, spec }) =>
+    qualified(metadata.namespace, namesIn(spec.containers)),
   );
 }
 
