@@ -2,7 +2,6 @@ import { EventEmitter, once } from 'node:events';
 import type { ClientRequest } from 'node:http';
 import { connect, isIP, isIPv6, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectTls, type SecureContext, type TLSSocket } from 'node:tls';
-import { HttpsProxyAgent } from 'https-proxy-agent';
 import { describeFailure, ReadError } from '../failures.js';
 import { describeProxy, type ProxyChoice } from './proxy.js';
 import { UntrustedPeerError } from './untrusted.js';
@@ -82,6 +81,7 @@ async function openTunnel(
   proxy: ProxyChoice,
   signal: AbortSignal,
 ): Promise<Socket> {
+  const { HttpsProxyAgent } = await import('https-proxy-agent');
   const authorization = proxy.authorization();
   const headers = authorization ? { 'Proxy-Authorization': authorization } : {};
   const trust = { secureContext: proxyTrust, rejectUnauthorized: true };
