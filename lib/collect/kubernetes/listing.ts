@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { definitionOf, type KubernetesResource, type PartName } from '../../model/snapshot/parts.js';
+import type { KubernetesResource } from '../../model/snapshot/part-definition.js';
+import { definitionOf, type PartName } from '../../model/snapshot/parts.js';
 import { describeFailure, ReadError } from '../failures.js';
 import type { Recorder } from '../recorder.js';
 import { hasStatus } from './exchange.js';

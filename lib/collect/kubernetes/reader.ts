@@ -1,4 +1,5 @@
-import { definitionOf, type KubernetesResource, PART_NAMES, type PartName } from '../../model/snapshot/parts.js';
+import type { KubernetesResource } from '../../model/snapshot/part-definition.js';
+import { definitionOf, PART_NAMES, type PartName } from '../../model/snapshot/parts.js';
 import type { MetricSample } from '../../model/snapshot/schemas/observations.js';
 import { NODE_LEASES } from '../../model/snapshot/schemas/rbac.js';
 import { ReadError } from '../failures.js';

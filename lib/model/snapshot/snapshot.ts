@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { derived } from '../../util/collections.js';
 import { InputError } from '../../util/errors.js';
 import type { Gke } from './files/gcloud-output.js';
-import { definitionOf, type ItemOf, PART_NAMES, type PartName, type Side } from './parts.js';
+import type { Side } from './part-definition.js';
+import { definitionOf, type ItemOf, PART_NAMES, type PartName } from './parts.js';
 import { withoutNulls } from './schemas/common.js';
 import { shareWith } from './sharing.js';
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { definitionOf, type KubernetesResource, PART_NAMES } from '../../../lib/model/snapshot/parts.js';
+import type { KubernetesResource } from '../../../lib/model/snapshot/part-definition.js';
+import { definitionOf, PART_NAMES } from '../../../lib/model/snapshot/parts.js';
 import { audit } from '../harness/cli.js';
 import { startApiServer } from '../harness/kube/api-server.js';
 import { kubeconfig } from '../harness/kube/kubeconfig.js';
