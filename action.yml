@@ -69,7 +69,7 @@ runs:
       env:
         GH_TOKEN: ${{ inputs.token }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
-        PREVIEW: ${{ github.workflow }} ${{ github.job }} ${{ inputs.cluster }} ${{ inputs.snapshot }} ${{ inputs.plan }} ${{ inputs.manifests }} ${{ inputs.flags }}
+        PREVIEW: ${{ github.workflow }} ${{ github.job }} ${{ inputs.cluster }} ${{ inputs.snapshot }} ${{ inputs.plan }} ${{ inputs.manifests }} ${{ inputs.namespace }} ${{ inputs.config }} ${{ inputs.flags }}
       run: |
         report="$RUNNER_TEMP/eks-auditor.md"
         # An earlier verdict must not stand for a commit that was never previewed.
