@@ -4,7 +4,7 @@ import type { ManifestSource } from '../analysis/preview/manifests/files.js';
 import { previewUnredacted } from '../analysis/preview/preview.js';
 import type { Proposal } from '../analysis/preview/proposal.js';
 import { type Redact, redactReport } from '../analysis/preview/redact.js';
-import { requireAnswers } from '../analysis/preview/unknowns.js';
+import { requireAnswers } from '../analysis/preview/require-answers.js';
 import { RULES } from '../engine/rules/index.js';
 import { fitsPattern } from '../model/findings/pattern.js';
 import type { Report, Unknown } from '../model/findings/types.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { requireAnswers } from '../../../lib/analysis/preview/unknowns.js';
+import { requireAnswers } from '../../../lib/analysis/preview/require-answers.js';
 import { exitCodeOf } from '../../../lib/cli/exit-codes.js';
 import { base64Pem } from '../../support/certificates.js';
 import { ANYWHERE, healthyCluster, WEBHOOK_CA } from '../../support/cluster.js';

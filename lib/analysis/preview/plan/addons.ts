@@ -51,6 +51,10 @@ function settingsOf(values: Values): Fields | undefined {
   }
 }
 
+export function differences(before: Fields, after: Fields): string[] {
+  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+}
+
 function changesOnly({ resource, after }: Change, keys: RegExp): boolean {
   const isKnown = resource.action === 'update' && !after?.isUnknown('configuration_values');
   return isKnown && changedKeys(resource).every((key) => keys.test(key));

@@ -1,10 +1,8 @@
-// The `configuration_values` of the add-on vpc-cni, which are values of its Helm chart.
-import { isDeepStrictEqual } from 'node:util';
 import { cniOf } from '../../../engine/cluster/nodes/cni.js';
 import { daemonPods, qualifiedName } from '../../../engine/cluster/workloads/pods.js';
 import { type Fields, fieldsOf } from '../../../model/snapshot/files/listing.js';
 import type { Container, PodSpec } from '../../../model/snapshot/schemas/workloads.js';
-import { settingsChange } from './addons.js';
+import { differences, settingsChange } from './addons.js';
 import { isOfCluster } from './cluster.js';
 import type { Draft } from './draft.js';
 import type { Change } from './values.js';
@@ -18,10 +16,6 @@ const HARMLESS =
   /^(WARM_ENI_TARGET|ADDITIONAL_ENI_TAGS|IP_COOLDOWN_PERIOD|DISABLE_(METRICS|INTROSPECTION)|AWS_VPC_K8S_(CNI|PLUGIN)_LOG(_?LEVEL|_FILE))$/;
 const POLICY_FLAG = '--enable-network-policy=';
 const CONFIG_MAP = { namespace: 'kube-system', name: 'amazon-vpc-cni' };
-
-function differences(before: Fields, after: Fields): string[] {
-  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
-}
 
 function editAgent(draft: Draft, edit: (container: Container) => Container): void {
   const edited = (spec: PodSpec): PodSpec => ({ ...spec, containers: spec.containers.map(edit) });

@@ -158,7 +158,7 @@ function applyAssociation(draft: Draft, change: Change, values: Values): void {
   }
 }
 
-export const ENDPOINT_ASSOCIATIONS = [
+const ENDPOINT_ASSOCIATIONS = [
   'route_table_association',
   'subnet_association',
   'security_group_association',

@@ -1,11 +1,8 @@
-// The resources of Terraform's Kubernetes provider.
+// What the rules read of the objects of Terraform's Kubernetes provider.
 import { isDeepStrictEqual } from 'node:util';
-import { isComplete } from '../../../engine/cluster/cluster.js';
 import { isLastingLabel } from '../../../engine/cluster/workloads/pods.js';
-import { webhookTargets } from '../../../engine/cluster/workloads/webhooks.js';
 import { READ_ANNOTATIONS } from '../../../model/snapshot/schemas/metadata.js';
 import { isReadVariable, READ_ARGUMENTS } from '../../../model/snapshot/schemas/workloads.js';
-import { type Draft, isDestroying } from './draft.js';
 import type { Change, Values } from './values.js';
 
 const POD_FIELDS = [
@@ -18,7 +15,6 @@ const POD_FIELDS = [
   'toleration',
 ];
 const REQUIRED = 'required_during_scheduling_ignored_during_execution';
-const MAY_HOLD_WEBHOOK = /^(helm_release|kubectl_manifest|kubernetes_(manifest|\w+_webhook_configuration|api_service))/;
 
 /** Nothing equals a value that is not known yet. */
 function read(values: Values, ...keys: string[]): unknown[] {
@@ -80,28 +76,4 @@ export function keepsObject({ resource, before, after }: Change): boolean {
   if (resource.action !== 'update' || !before || !after || !/^kubernetes_(?!manifest)/.test(resource.type))
     return false;
   return isDeepStrictEqual(readObject(before), readObject(after));
-}
-
-/** A namespace takes its Services and pods with it, but not the configurations that call them. */
-export function deleteNamespaces(draft: Draft): void {
-  for (const change of draft.changes('kubernetes_namespace', 'kubernetes_namespace_v1')) {
-    const name = change.before?.blocks('metadata')[0]?.text('name');
-    if (!isDestroying(change) || name === undefined) continue;
-    const { original } = draft;
-    const holdsBackend = webhookTargets(original).some(({ subject }) => subject.namespace === name);
-    const seesWebhooks = isComplete(original, 'mutatingWebhooks') && isComplete(original, 'validatingWebhooks');
-    if (!holdsBackend && seesWebhooks) continue;
-    // An uninstall deletes the configurations too.
-    if (
-      !holdsBackend ||
-      draft.resources.some((each) => isDestroying({ resource: each }) && MAY_HOLD_WEBHOOK.test(each.type))
-    ) {
-      const reason = `it is not known whether a webhook still calls namespace ${name} once ${change.resource.address} is deleted`;
-      draft.markUnknown(change, 'plan-unmodelled', reason, 'webhook-readiness');
-      continue;
-    }
-    for (const part of ['services', 'endpointSlices', 'pods'] as const)
-      draft.removeWhere(part, ({ metadata }) => metadata.namespace === name);
-    draft.touch(change, `${name}/`);
-  }
 }

@@ -3,22 +3,24 @@ import { coverageOf } from '../../../engine/rules/coverage.js';
 import type { Snapshot } from '../../../model/snapshot/snapshot.js';
 import { remember } from '../../../util/collections.js';
 import type { Projection, ProjectionOptions } from '../proposal.js';
+import { applyAccessEntries } from './access-entries.js';
 import { applyAcls } from './acls.js';
 import { applyAwsAuth } from './aws-auth.js';
-import { applyAccessEntries, applyCluster } from './cluster.js';
+import { applyCluster } from './cluster.js';
 import { applyCniSettings } from './cni-settings.js';
 import { Configuration } from './configuration.js';
+import { applyCoreDnsSettings } from './coredns-settings.js';
 import { applyCredentialServers } from './credential-servers.js';
 import { applyDataServices } from './data-services.js';
 import type { PlanDocument } from './document.js';
 import { Draft, editOf } from './draft.js';
+import { applyEndpointPolicies } from './endpoint-policies.js';
 import { applyEndpoints } from './endpoints.js';
 import { applyGateways } from './gateways.js';
 import { applyGroupRules } from './group-rules.js';
 import { createGroups, deleteGroups } from './groups.js';
-import { deleteNamespaces } from './kubernetes.js';
 import { applyLoadBalancers } from './load-balancers.js';
-import { applyEndpointPolicies, applyZones } from './names.js';
+import { deleteNamespaces } from './namespaces.js';
 import { deleteNetworkAddons } from './network-addons.js';
 import { applyNodeGroups } from './node-groups.js';
 import { applyPodRoles } from './pod-roles.js';
@@ -37,6 +39,7 @@ import { applyTags } from './tags.js';
 import { applyTemplates, noteUnusedVersions } from './templates.js';
 import { reportUnsupported } from './unsupported.js';
 import { applyVpcBlocks, applyVpcSettings } from './vpc.js';
+import { applyZones } from './zones.js';
 
 /** What others refer to is made first and deleted last. */
 const STAGES = [
@@ -65,6 +68,7 @@ const STAGES = [
   applyScalingGroups,
   applyRoles,
   applyCniSettings,
+  applyCoreDnsSettings,
   applyCredentialServers,
   applyPodRoles,
   deleteNetworkAddons,

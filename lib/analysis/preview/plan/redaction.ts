@@ -7,7 +7,7 @@ import type { PlanDocument } from './document.js';
 import { leavesOf, type Resource, valueAt } from './resources.js';
 import { Values } from './values.js';
 
-export const HIDDEN = '(sensitive)';
+const HIDDEN = '(sensitive)';
 
 /** The sensitive values that have the form of something that a report prints. */
 export interface Secrets {

@@ -5,7 +5,7 @@ import type { Draft, Ids } from './draft.js';
 import { groupsFor } from './groups.js';
 import { type Change, changeOf, isSameSet, type Values } from './values.js';
 
-export function groupsOfVersion({ LaunchTemplateData: data }: LaunchTemplateVersion): string[] {
+function groupsOfVersion({ LaunchTemplateData: data }: LaunchTemplateVersion): string[] {
   const primary = data?.NetworkInterfaces.find(({ DeviceIndex = 0 }) => DeviceIndex === 0);
   return [...(data?.SecurityGroupIds ?? []), ...(primary?.Groups ?? [])];
 }

@@ -21,7 +21,7 @@ const PROTOCOL_NUMBERS = new Map(
   }),
 );
 
-export function protocolNumber(protocol: string): string {
+function protocolNumber(protocol: string): string {
   return PROTOCOL_NUMBERS.get(protocol.toLowerCase()) ?? protocol;
 }
 

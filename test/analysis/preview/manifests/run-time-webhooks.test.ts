@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { requireAnswers } from '../../../../lib/analysis/preview/unknowns.js';
+import { requireAnswers } from '../../../../lib/analysis/preview/require-answers.js';
 import { healthyCluster } from '../../../support/cluster.js';
 import { chart, manifest, preview, workload } from '../../../support/manifests.js';
 

@@ -44,9 +44,26 @@ describe("the CNI's configuration values", () => {
 });
 
 describe("CoreDNS's configuration values", () => {
+  const ANY_TAINT = { tolerations: [{ operator: 'Exists' }] };
+  const place = (s, after, before = {}) => configure(s, after, before, 'coredns');
   planTable([
     ['more replicas', [], (s) => configure(s, { replicaCount: 3 }, {}, 'coredns')],
     ['annotations', [], (s) => configure(s, { podAnnotations: { a: 'b' } }, {}, 'coredns')],
+    ['a selector that its nodes meet', [], (s) => place(s, { nodeSelector: { 'kubernetes.io/os': 'linux' } })],
+    ['one that they do not', UNKNOWN, (s) => place(s, { nodeSelector: { pool: 'none' } })],
+    ['tolerations that fall back to the default', UNKNOWN, (s) => place(s, {}, ANY_TAINT)],
+    ['tolerations that are no list', UNKNOWN, (s) => place(s, { tolerations: 'all' })],
+    ['a further toleration', [], (s) => place(s, ANY_TAINT)],
+    [
+      'one for nodes that no pod can ask',
+      ['at-risk dns-port-blocked'],
+      (s) => {
+        const apart = s.cluster.nodeSecurityGroup('apart');
+        s.cluster.allowIn(s.group, apart, 'all');
+        s.cluster.nodeGroup('apart', { groups: [apart], taints: [{ key: 'apart', effect: 'NoSchedule' }] });
+        place(s, ANY_TAINT);
+      },
+    ],
     ['none', UNKNOWN, (s) => configure(s, { replicaCount: 0 }, {}, 'coredns')],
     ['a Corefile', UNKNOWN, (s) => configure(s, { corefile: '.:53 {}' }, {}, 'coredns')],
   ]);
