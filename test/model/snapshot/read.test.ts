@@ -169,6 +169,16 @@ it('takes one path in place of a list', async () => {
   await expect(readManifests('absent')).rejects.toThrow('absent: no such file');
 });
 
+it.each(['LIST', 'List.', ' List ', 'Ｌｉｓｔ', 'ciliumnetworkpolicylist'])(
+  'does not pass over the items of a list whose kind is "%s"',
+  (kind) => {
+    const items = [{ apiVersion: 'cilium.io/v2', kind: 'CiliumNetworkPolicy', metadata: { name: 'deny' } }];
+    expect(() => readContent('all.json', JSON.stringify({ apiVersion: 'v1', items, kind }))).toThrow(
+      /^all.json: there is no kind .* ends in List/,
+    );
+  },
+);
+
 describe('the parser', () => {
   it('splits any appended JSON objects where they end', () => {
     const objects = fc.array(fc.dictionary(fc.string(), fc.jsonValue()), { minLength: 1 });

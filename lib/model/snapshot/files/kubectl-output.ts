@@ -63,7 +63,11 @@ function typesNamedBy(file: string): string[] {
 
 function itemsByType(file: string, document: Fields): Map<string, unknown[]> {
   const kind = String(document.kind);
-  if (!kind.endsWith('List')) return new Map([[typeOf(document.apiVersion, kind), [document]]]);
+  if (!kind.endsWith('List')) {
+    if ('items' in document && looseSpelling(kind).endsWith('list'))
+      throw new InputError(`${file}: there is no kind ${JSON.stringify(kind)}. The kind of a list ends in List.`);
+    return new Map([[typeOf(document.apiVersion, kind), [document]]]);
+  }
   if (!('items' in document))
     throw new InputError(`${file}: the ${kind} has no items, so it is cut off. Save it again.`);
   const items = itemsOf(document.items);
