@@ -14,7 +14,7 @@ export interface Headline {
   caveats: string[];
 }
 
-type Verdict = Omit<Headline, 'caveats'>;
+export type Verdict = Omit<Headline, 'caveats'>;
 
 export function isComparison({ preview, baseline }: Report): boolean {
   return preview !== undefined || baseline !== undefined;

@@ -16,6 +16,7 @@ import {
   isComparison,
   reservedVerdict,
   severityTally,
+  type Verdict,
 } from './comparison.js';
 import { unknownTally } from './unknown-checks.js';
 import type { Caveat } from './wording.js';
@@ -99,22 +100,21 @@ export function caveatsOf(report: Report): Caveat[] {
   return [...comparisonTallies(report), ...coverage.map((text) => ({ text })), ...(suppressed > 0 ? [muted] : [])];
 }
 
-export function headlineOf(report: Report): Headline {
+function verdictOf(report: Report): Verdict {
   const { clusters } = report;
-  const caveats = caveatsOf(report).map(({ text }) => text);
-  if (isComparison(report) && clusters.length > 0) return { ...comparisonVerdict(report), caveats };
-  const { worst, counts } = severityTally(clusters.flatMap(({ findings }) => findings));
-  if (worst) {
-    const affected = clusters.filter(({ findings }) => findings.length > 0).length;
-    return { tone: worst, title: `${counts} in ${clusterShare(affected, clusters.length)}`, caveats };
+  if (clusters.length === 0) {
+    const title = unreadPlaces(report) > 0 ? 'Incomplete: no cluster could be read' : 'No cluster was found';
+    return { tone: 'incomplete', title };
   }
-  if (clusters.length === 0)
-    return unreadPlaces(report) > 0
-      ? { tone: 'incomplete', title: 'Incomplete: no cluster could be read', caveats }
-      : { tone: 'incomplete', title: 'No cluster was found', caveats };
-  const verdict = reservedVerdict(report) ?? {
-    tone: 'clear',
-    title: `No findings in ${plural(clusters.length, 'cluster')}`,
-  };
-  return { ...verdict, caveats };
+  if (isComparison(report)) return comparisonVerdict(report);
+  const { worst, counts } = severityTally(clusters.flatMap(({ findings }) => findings));
+  const affected = clusters.filter(({ findings }) => findings.length > 0).length;
+  if (worst) return { tone: worst, title: `${counts} in ${clusterShare(affected, clusters.length)}` };
+  return reservedVerdict(report) ?? { tone: 'clear', title: `No findings in ${plural(clusters.length, 'cluster')}` };
+}
+
+export function headlineOf(report: Report): Headline {
+  const verdict = verdictOf(report);
+  const isSaid = (caveat: string): boolean => verdict.title.startsWith(caveat.replace(/\.$/, ''));
+  return { ...verdict, caveats: caveatsOf(report).flatMap(({ text }) => (isSaid(text) ? [] : text)) };
 }

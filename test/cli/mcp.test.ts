@@ -89,6 +89,7 @@ describe('the MCP server', () => {
     ]);
     const verdicts = await Promise.all(['fine', 'unsure', undefined].map((cluster) => ask('audit', { cluster })));
     expect(verdicts.map(({ verdict }) => verdict)).toEqual(['clear', 'incomplete', 'incomplete']);
+    expect(verdicts[1].data.remarks[0].rules).toContain('dns-port-blocked');
     await expect(ask('audit', { cluster: 'typo' })).rejects.toThrow(/No cluster typo/);
     await expect(ask('trace', { source: 'control-plane', destination: '10.0.0.9', port: 1 })).rejects.toThrow(
       /More than one/,
@@ -115,7 +116,10 @@ describe('the MCP server', () => {
       await ask('preview', { manifests }),
       await ask('preview', { manifestPaths: [fileOf('chart.yaml', manifests)] }),
     ];
-    expect(fromText).toMatchObject({ verdict: 'fails', data: { findings: [{ status: 'new' }] } });
+    expect(fromText).toMatchObject({
+      verdict: 'fails',
+      data: { findings: [{ status: 'new', state: expect.stringMatching(/^would/) }] },
+    });
     expect(fromFile.data.findings).toEqual(fromText.data.findings);
     await expect(ask('preview', { planPath: '-' })).rejects.toThrow(/no such file/);
     await expect(ask('preview', { manifestPaths: ['/dev/stdin'] })).rejects.toThrow(/not a file/);

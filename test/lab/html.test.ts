@@ -489,6 +489,18 @@ describe('by keyboard', () => {
     expect(await clipboard(page)).toBe(blocked.fixes[0].awsCli);
   });
 
+  it('c copies the fix after a menu was clicked, and a menu that was reached by Tab keeps the keys', async () => {
+    const page = await open(demo);
+    const menu = page.locator('[aria-label=Cluster]');
+    await menu.focus();
+    await menu.dispatchEvent('pointerdown');
+    await menu.selectOption('payments');
+    await page.keyboard.press('c');
+    await soon(() => page.textContent('.message')).toBe('Copied the fix for payments.');
+    for (const key of ['/', 'Tab', 'ArrowDown', 'ArrowDown']) await page.keyboard.press(key);
+    expect(await menu.inputValue()).toBe('reporting');
+  });
+
   it('c says so when the fix has no command, and does not copy its undo', async () => {
     const fix = { title: 'Ask the owner', kind: 'cure', verified: false, undo: 'kubectl delete it' };
     const page = await open(reportOf([withFinding(blockedWebhook().audit(), { fixes: [fix] })]));

@@ -41,6 +41,7 @@ describe.each([
     const output = render(reportOf([quiet, unsure]));
     expect(output).not.toMatch(/no findings/i);
     expect(output).toMatch(/\d checks? unknown in 1 of 2 clusters/);
+    expect(output.match(/\d checks? unknown/g)).toHaveLength(1);
     expect(output).toMatch(/Unknown:.*dns-port-blocked/);
   });
 

@@ -4,7 +4,7 @@ import type { Diagnosis, Explanation } from '../../analysis/explain/types.js';
 import { isNews } from '../../model/findings/change.js';
 import { subjectLabel } from '../../model/findings/identity.js';
 import type { Finding, Fix, Report, TracedPath, TraceReport } from '../../model/findings/types.js';
-import { changeLines, fixesToShow } from '../../report/change-wording.js';
+import { changeLabel, changeLines, fixesToShow, stateLabel } from '../../report/change-wording.js';
 import { lastChangeLine } from '../../report/explanation.js';
 import { type Entry, entriesOf, incidentTitle } from '../../report/incidents.js';
 import {
@@ -40,13 +40,13 @@ function briefFix(cause: Pick<Finding, 'change' | 'fixes'>): object | undefined 
 }
 
 function briefFinding(finding: Finding): object {
-  const { id, rule, severity, state, owner, subject, summary, impact, change } = finding;
+  const { id, rule, severity, owner, subject, summary, impact } = finding;
   return {
     id,
     rule,
     severity,
-    state,
-    status: change?.status,
+    state: stateLabel(finding),
+    status: changeLabel(finding),
     owner: owner && line(owner),
     subject: line(subjectLabel(subject)),
     summary: line(summary),
@@ -93,7 +93,12 @@ export function briefReport(report: Report, skip = 0): object {
   const news = all.filter(({ finding }) => isNews(finding));
   const list = (name: string, placed: Placed[], limit: number): object =>
     some(name, entriesOf(placed).slice(skip), limit, (entry) => briefEntry(entry));
-  const remarks = remarksOf(report).map(({ label, lines }) => ({ label, ...some('lines', lines, MOST.lines, line) }));
+  const remarks = remarksOf(report).map(({ label, lines, rules }) => ({
+    label,
+    ...some('lines', lines, MOST.lines, line),
+    // The lines may only count them.
+    ...(report.clusters.length === 1 && { rules }),
+  }));
   return {
     headline: [`${title}.`, ...caveats].join(' '),
     ...some('clusters', clustersWorstFirst(report.clusters), MOST.clusters, ({ name, arn }) => arn ?? name),

@@ -100,6 +100,11 @@ export function filterControls<Item>(
     fill(status, !clear.hidden && `${matching(query).length} of ${items.length} ${view}`);
   }
 
+  // A menu that kept the focus after a click would take the next `c` as "checkout" or "critical".
+  let isByPointer = false;
+  for (const type of ['pointerdown', 'keydown'])
+    element.addEventListener(type, () => (isByPointer = type !== 'keydown'));
+  for (const { menu } of menus) menu.addEventListener('change', () => isByPointer && menu.blur());
   element.addEventListener('input', ({ target }) => {
     const chosen = menus.map(({ filter, menu }) => [nameOf(filter), menu.value]);
     propose({ ...Object.fromEntries(chosen), q: search.value }, target === search);
