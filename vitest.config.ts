@@ -26,6 +26,8 @@ export default defineConfig({
           include: ['test/lab/**/*.test.ts'],
           setupFiles,
           fileParallelism: false,
+          // Each file has a Vitest of its own, which would compile the engine again.
+          experimental: { fsModuleCache: true },
           testTimeout: 300_000,
           hookTimeout: 600_000,
         },

@@ -11,7 +11,7 @@ import type { Message } from '../../lib/service/sinks/message.js';
 import { folderOf } from '../support/scratch.js';
 import { busEvent, ruleRequest } from '../support/trail.js';
 import type { AwsCall } from './harness/aws/calls.js';
-import { deploy, synthesize } from './harness/aws/cdk.js';
+import { deploy, synthesizeInClone } from './harness/aws/cdk.js';
 import { takeOverQueue } from './harness/aws/change-queue.js';
 import { MANAGEMENT_ACCOUNT } from './harness/aws/gateway.js';
 import { type ClientConfig, HOME_REGION } from './harness/aws/lab.js';
@@ -79,7 +79,7 @@ beforeAll(async () => {
     confirmAfterSeconds: 1,
     auditOnChange: true,
   };
-  outputs = await deploy(lab.aws, await synthesize(lab.aws, settings));
+  outputs = await deploy(lab.aws, await synthesizeInClone(lab.aws, settings));
   takeMessages = await subscribe<Message>(lab.aws, String(outputs.TopicArn));
   execute = await deployedStateMachine(lab.aws, String(outputs.StateMachineArn));
 });

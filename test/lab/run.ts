@@ -10,8 +10,14 @@ import { installTools, MissingPrerequisite } from './harness/tools.js';
 
 const VITEST = ['npx', 'vitest', 'run', '--project', 'lab'];
 const MAX_SANDBOXES = 4;
-// These start first, so that they do not run on alone at the end.
-const LONGEST = /delivery|enrolment|package|terraform/;
+// The longest start first, so that they do not run on alone at the end.
+const BY_LENGTH = [
+  /delivery/,
+  /deployment|enrolment|package|terraform/,
+  /aws|reach|refusals|webhooks/,
+  /action|fixes|trust/,
+  /./,
+];
 
 const running = new Set();
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
@@ -44,9 +50,10 @@ async function inSandbox(command: string[], holdOutput = false): Promise<boolean
 
 /** Each file gets a sandbox of its own, so that several can run at once. */
 async function runEveryFile(): Promise<boolean> {
+  const rank = (name: string) => BY_LENGTH.findIndex((pattern) => pattern.test(name));
   const files = readdirSync('test/lab', { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.test.ts'))
-    .sort((a, b) => Number(LONGEST.test(b)) - Number(LONGEST.test(a)))
+    .sort((a, b) => rank(a) - rank(b))
     .map((name) => `test/lab/${name}`);
   const concurrency = Math.min(availableParallelism() + 1, MAX_SANDBOXES);
   const passed = await pMap(files, (file) => inSandbox([...VITEST, file], true), { concurrency });
@@ -76,5 +83,6 @@ process.env.PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
 prepare();
 const filters = process.argv.slice(2);
 const runTests = () => (filters.length > 0 ? inSandbox([...VITEST, ...filters]) : runEveryFile());
-const passed = !process.exitCode && (await inSandbox(['npm', 'run', '--silent', 'build'])) && (await runTests());
+const build = () => process.env.EKS_AUDITOR_LAB_BUILD === '0' || inSandbox(['npm', 'run', '--silent', 'build']);
+const passed = !process.exitCode && (await build()) && (await runTests());
 process.exitCode = passed ? 0 : 1;

@@ -13,7 +13,7 @@ import { resolve } from '../permissions/template.js';
 import { forwardTo, startInVpc } from '../reach/vpc.js';
 import { memberRoleArn } from '../scenario/organization.js';
 import { createVpc } from '../scenario/vpc.js';
-import { Tofu } from '../terraform/tofu.js';
+import { startTofu, type Tofu } from '../terraform/tofu.js';
 import { type Fleet, HOST, PRIVATE, startFleet } from './world.js';
 
 const RELAY = 'eks-auditor-relay-shop';
@@ -40,7 +40,7 @@ beforeAll(async () => {
   await fleet.addCluster(place('shop'), vpc, PRIVATE, `https://${HOST}`);
   for (const name of [LONG, 'open', 'routed']) fleet.expectCluster(place(name), vpc);
 
-  tofu = new Tofu(aws.env());
+  tofu = await startTofu(servers, aws.env());
   const flags = ['--cluster', 'shop', '--grant-secret', 'default/tls', '--format', 'terraform'];
   const { stdout: block } = await cli(['enroll', ...flags], aws.env());
   await runOrThrow('sh', ['-c', String(/cp -R .*/.exec(block))], { cwd: tofu.directory });

@@ -7,7 +7,7 @@ import { USER_DATA } from '../scenario/cluster.js';
 import { MEMBER_REGION, memberRoleArn, type Organization, startOrganization } from '../scenario/organization.js';
 import { describeCluster, dropEndpointInterfaces, rollNodesOnUpdate } from './aws-side.js';
 import { everyPrintedFix } from './printed-fixes.js';
-import { Tofu } from './tofu.js';
+import { startTofu, Tofu } from './tofu.js';
 
 const SECRETS = ['192.0.2.64', 'PlantedInSensitiveVariable', USER_DATA].flatMap((text) => [text, btoa(text)]);
 const OWN_GROUP = 'module.own_group[0].aws_security_group.this';
@@ -77,7 +77,10 @@ beforeAll(async () => {
   lab = await startOrganization(servers);
   asMember = lab.aws.env(await lab.aws.assume(memberRoleArn(lab.payments.accountId)));
   rollNodesOnUpdate(lab.aws, lab.payments);
-  tofu = new Tofu({ ...lab.aws.env(lab.payments.administrator.credentials), AWS_REGION: MEMBER_REGION });
+  tofu = await startTofu(servers, {
+    ...lab.aws.env(lab.payments.administrator.credentials),
+    AWS_REGION: MEMBER_REGION,
+  });
   tofu.copy('.');
   tofu.set({ cluster: await describeCluster(lab.payments) });
   await tofu.run('init');

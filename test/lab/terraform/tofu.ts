@@ -1,11 +1,36 @@
-import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { runOrThrow } from '../harness/processes.js';
+import { FEWER_COLLECTIONS, runOrThrow, type Servers, startDaemon } from '../harness/processes.js';
 import { scratchDirectory } from '../harness/sandbox.js';
 import { terraformDirectory } from '../harness/tools.js';
 
 /** A source that names no registry means the second. */
 const REGISTRIES = ['registry.terraform.io', 'registry.opentofu.org'];
+
+const MIRROR = join(terraformDirectory(), 'plugins');
+const QUIET = { TF_LOG_SDK: 'off', TF_LOG_PROVIDER_AWS: 'off' };
+
+/** Each provider's program, by name. */
+function providers(): Record<string, string> {
+  const found = readdirSync(MIRROR, { recursive: true, encoding: 'utf8' }).flatMap((file) => {
+    const name = /terraform-provider-([a-z]+)_/.exec(file)?.[1];
+    return name ? [[name, join(MIRROR, file)]] : [];
+  });
+  return Object.fromEntries(found);
+}
+
+/** With one AWS provider for all its commands, each of which would else start it several times. */
+export async function startTofu(servers: Servers, env: NodeJS.ProcessEnv): Promise<Tofu> {
+  const logFile = join(scratchDirectory('provider'), 'provider.log');
+  const announced = () => /TF_REATTACH_PROVIDERS='(.+)'/.exec(readFileSync(logFile, 'utf8'))?.[1];
+  const isReady = async () => announced() !== undefined;
+  await servers.add(
+    startDaemon(providers().aws, ['-debug'], { logFile, isReady, env: { ...env, ...QUIET, ...FEWER_COLLECTIONS } }),
+  );
+  const [address] = Object.values(JSON.parse(announced()));
+  const attached = Object.fromEntries(REGISTRIES.map((registry) => [`${registry}/hashicorp/aws`, address]));
+  return new Tofu({ ...env, TF_REATTACH_PROVIDERS: JSON.stringify(attached) });
+}
 
 /** OpenTofu in a folder of its own. Its providers come from the installed tools, so it asks no registry. */
 export class Tofu {
@@ -13,16 +38,13 @@ export class Tofu {
   #variables = {};
 
   constructor(private readonly env: NodeJS.ProcessEnv = {}) {
-    const mirror = join(terraformDirectory(), 'plugins');
     // An override names the mirror's own copy. It spares every command a checksum of more than a gigabyte.
-    const overrides = readdirSync(mirror, { recursive: true, encoding: 'utf8' }).flatMap((file) => {
-      const name = /terraform-provider-([a-z]+)_/.exec(file)?.[1];
-      const folder = JSON.stringify(dirname(join(mirror, file)));
-      return name ? REGISTRIES.map((registry) => `"${registry}/hashicorp/${name}" = ${folder}`) : [];
-    });
+    const overrides = Object.entries(providers()).flatMap(([name, program]) =>
+      REGISTRIES.map((registry) => `"${registry}/hashicorp/${name}" = ${JSON.stringify(dirname(program))}`),
+    );
     const settings = [
       `dev_overrides {\n${overrides.join('\n')}\n}`,
-      `filesystem_mirror { path = ${JSON.stringify(mirror)} }`,
+      `filesystem_mirror { path = ${JSON.stringify(MIRROR)} }`,
     ];
     this.write('tofurc', `provider_installation {\n${settings.join('\n')}\n}\n`);
   }
@@ -51,7 +73,7 @@ export class Tofu {
       ...this.env,
       TF_CLI_CONFIG_FILE: join(this.directory, 'tofurc'),
       CHECKPOINT_DISABLE: '1',
-      GOGC: '400',
+      ...FEWER_COLLECTIONS,
     };
     return runOrThrow(join(terraformDirectory(), 'bin/tofu'), [command, '-no-color', ...args], {
       cwd: this.directory,

@@ -1,6 +1,6 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { stringify } from 'yaml';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { copyWorkingTree } from '../../package-registry.js';
 import { runOrThrow } from '../processes.js';
 import { scratchDirectory } from '../sandbox.js';
 import type { AwsLab } from './lab.js';
@@ -17,22 +17,36 @@ export interface Assembly {
   template: Template;
 }
 
-function cdk(aws: AwsLab, args: string[]): Promise<string> {
+function cdk(aws: AwsLab, args: string[], cwd?: string): Promise<string> {
   // moto takes a template's URL for a path-style one only when it says localhost.
   const env = { ...aws.env(), AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: aws.url.replace('127.0.0.1', 'localhost') };
   const home = { CDK_HOME: scratchDirectory('cdk-home') };
-  return runOrThrow('npx', ['cdk', '--no-notices', '--no-version-reporting', ...args], { env: { ...env, ...home } });
+  return runOrThrow(resolve('node_modules/.bin/cdk'), ['--no-notices', '--no-version-reporting', ...args], {
+    cwd,
+    env: { ...env, ...home },
+  });
 }
 
-/** Runs `cdk synth` in the clone with these `deploy` settings, and any other keys of the config file. */
-export async function synthesize(aws: AwsLab, deploy: Record<string, unknown>, config: object = {}): Promise<Assembly> {
+async function synth(aws: AwsLab, config: object, args: string[], cwd?: string): Promise<Assembly> {
   const scratch = scratchDirectory('cdk');
   const configFile = join(scratch, 'eks-auditor.config.yaml');
   const directory = join(scratch, 'cdk.out');
-  writeFileSync(configFile, stringify({ version: 1, deploy, ...config }));
-  await cdk(aws, ['synth', '--quiet', '--output', directory, '--context', `config=${configFile}`]);
+  writeFileSync(configFile, JSON.stringify({ version: 1, ...config }));
+  await cdk(aws, ['synth', '--quiet', '--output', directory, '--context', `config=${configFile}`, ...args], cwd);
   const templateFile = join(directory, `${STACK}.template.json`);
   return { directory, templateFile, template: JSON.parse(readFileSync(templateFile, 'utf8')) };
+}
+
+/** Runs `cdk synth` on the built package with these `deploy` settings, and any other keys of the config file. */
+export function synthesize(aws: AwsLab, deploy: Record<string, unknown>, config: object = {}): Promise<Assembly> {
+  return synth(aws, { deploy, ...config }, ['--app', 'node test/lab/harness/aws/app.cjs']);
+}
+
+/** The same with a clone's own app, which builds first. It gets a copy, since other tests are reading dist/. */
+export async function synthesizeInClone(aws: AwsLab, deploy: Record<string, unknown>): Promise<Assembly> {
+  const clone = await copyWorkingTree();
+  symlinkSync(resolve('node_modules'), join(clone, 'node_modules'));
+  return synth(aws, { deploy }, [], clone);
 }
 
 /** moto skips alarms, and then fails on the dashboard that names them. A queue's mapping would need Docker. */

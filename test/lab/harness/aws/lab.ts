@@ -56,12 +56,16 @@ export class AwsLab {
     const gateway = new Gateway(motoUrl);
     const { port } = await servers.add(gateway.listen());
     await servers.add(
-      startDaemon(tool('moto_server'), ['-H', '127.0.0.1', '-p', String(motoPort)], {
-        logFile,
-        // MOTO_PORT is where a state machine's tasks are sent.
-        env: { MOTO_PORT: String(port), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false', AWS_ENDPOINT_URL: undefined },
-        isReady: async () => (await send(motoUrl, { path: '/moto-api/config' })).status < 300,
-      }),
+      startDaemon(
+        tool('python'),
+        [join(import.meta.dirname, 'moto-server.py'), '-H', '127.0.0.1', '-p', String(motoPort)],
+        {
+          logFile,
+          // MOTO_PORT is where a state machine's tasks are sent.
+          env: { MOTO_PORT: String(port), MOTO_EC2_LOAD_DEFAULT_AMIS: 'false', AWS_ENDPOINT_URL: undefined },
+          isReady: async () => (await send(motoUrl, { path: '/moto-api/config' })).status < 300,
+        },
+      ),
     );
     return new AwsLab(gateway, `http://127.0.0.1:${port}`, motoUrl, servers);
   }
