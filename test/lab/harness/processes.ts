@@ -4,9 +4,6 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** For a Go program, which then spends memory to save time. */
-export const FEWER_COLLECTIONS = { GOGC: '400' };
-
 export interface RunOptions {
   /** Added to this process's environment; `undefined` removes a variable. */
   env?: NodeJS.ProcessEnv;

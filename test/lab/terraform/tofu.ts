@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { FEWER_COLLECTIONS, runOrThrow, type Servers, startDaemon } from '../harness/processes.js';
+import { runOrThrow, type Servers, startDaemon } from '../harness/processes.js';
 import { scratchDirectory } from '../harness/sandbox.js';
 import { terraformDirectory } from '../harness/tools.js';
 
@@ -8,6 +8,7 @@ import { terraformDirectory } from '../harness/tools.js';
 const REGISTRIES = ['registry.terraform.io', 'registry.opentofu.org'];
 
 const MIRROR = join(terraformDirectory(), 'plugins');
+const FEWER_COLLECTIONS = { GOGC: '400' };
 const QUIET = { TF_LOG_SDK: 'off', TF_LOG_PROVIDER_AWS: 'off' };
 
 /** Each provider's program, by name. */

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { issue, makeCa } from '../../../support/certificates.js';
 import { answerWith, freePort, jsonReply, listen, send } from '../http.js';
-import { FEWER_COLLECTIONS, type Servers, startDaemon } from '../processes.js';
+import { type Servers, startDaemon } from '../processes.js';
 import { addHostName, scratchDirectory } from '../sandbox.js';
 import { tool } from '../tools.js';
 import { KubeClient } from './client.js';
@@ -107,7 +107,7 @@ export async function startApiServer(servers: Servers, options: ApiServerOptions
   const admin = new KubeClient(url, ca.pem, adminToken);
   const isReady = async () => (await admin.request('GET', '/readyz')).status === 200;
   const logFile = join(directory, 'apiserver.log');
-  await servers.add(startDaemon(tool('kube-apiserver'), flags, { logFile, isReady, env: FEWER_COLLECTIONS }));
+  await servers.add(startDaemon(tool('kube-apiserver'), flags, { logFile, isReady }));
   const adminKubeconfig = file('admin.yaml', kubeconfig({ server: url, caPem: ca.pem, token: adminToken }));
   const auditor = new KubeClient(url, ca.pem, auditorToken);
   return { url, caPem: ca.pem, etcdUrl, logFile, admin, adminKubeconfig, auditor, auditorToken };
