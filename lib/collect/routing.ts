@@ -9,8 +9,8 @@ import type { Address, Destination } from './net/socket.js';
 export interface Routing {
   /** PEM of the CAs that the user added. */
   caBundle?: string;
-  /** The usual CAs and those. Undefined when none was added. */
-  trust?: SecureContext;
+  /** The usual CAs and those, which are slow to load. Undefined when none was added. */
+  trust(): SecureContext | undefined;
   /** A `proxy` given here wins over the environment, as a kubeconfig's does. */
   routeTo(address: Address, proxy?: ProxyChoice): Destination;
 }
@@ -40,7 +40,8 @@ function defaultsPlus(caBundle: string, env: NodeJS.ProcessEnv): SecureContext {
 export function createRouting({ caBundleFile, env }: RoutingOptions): Routing {
   const file = caBundleFile ?? env.AWS_CA_BUNDLE;
   const caBundle = file ? readCaBundle(file, caBundleFile ? 'CA bundle' : 'AWS_CA_BUNDLE') : undefined;
-  const secureContext = caBundle ? defaultsPlus(caBundle, env) : undefined;
+  let loaded: SecureContext | undefined;
+  const trust: Routing['trust'] = () => (loaded ??= caBundle ? defaultsPlus(caBundle, env) : undefined);
   const defaultProxy = environmentProxy(env);
   const noProxy = env.NO_PROXY || env.no_proxy || '';
 
@@ -48,8 +49,8 @@ export function createRouting({ caBundleFile, env }: RoutingOptions): Routing {
     host,
     port,
     proxy: proxy ?? (LOOPBACK.test(host) || bypassesProxy(host, port, noProxy) ? undefined : defaultProxy),
-    proxyTrust: secureContext,
+    proxyTrust: trust,
     timeoutMs: CONNECT_TIMEOUT_MS,
   });
-  return { caBundle, trust: secureContext, routeTo };
+  return { caBundle, trust, routeTo };
 }

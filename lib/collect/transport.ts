@@ -14,7 +14,7 @@ const SDK_TIMEOUTS = { socketTimeout: 30_000, requestTimeout: 60_000, throwOnReq
 export function createTransport(options: RoutingOptions): Transport {
   const routing = createRouting(options);
   const httpsAgent = agentOver('https:', (address) =>
-    openSocket(routing.routeTo(address), { secureContext: routing.trust }),
+    openSocket(routing.routeTo(address), { secureContext: routing.trust() }),
   );
   return { ...routing, requestHandler: new NodeHttpHandler({ ...SDK_TIMEOUTS, httpsAgent }) };
 }

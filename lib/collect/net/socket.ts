@@ -14,7 +14,7 @@ export interface Address {
 export interface Destination extends Address {
   proxy?: ProxyChoice;
   /** What an https:// proxy's own certificate is verified against. */
-  proxyTrust?: SecureContext;
+  proxyTrust?(): SecureContext | undefined;
   timeoutMs: number;
 }
 
@@ -84,7 +84,7 @@ async function openTunnel(
   const { HttpsProxyAgent } = await import('https-proxy-agent');
   const authorization = proxy.authorization();
   const headers = authorization ? { 'Proxy-Authorization': authorization } : {};
-  const trust = { secureContext: proxyTrust, rejectUnauthorized: true };
+  const trust = { secureContext: proxyTrust?.(), rejectUnauthorized: true };
   const agent = new HttpsProxyAgent(proxy.url, { ...trust, headers, signal, keepAlive: true, noDelay: true });
   let status = 0;
   const request = new EventEmitter().on('proxyConnect', ({ statusCode }) => {
