@@ -21,7 +21,7 @@ export interface PartDefinition<Item> {
   required: boolean;
   /** A role or snapshot may lack it. What needs it is then not enabled, which is neither unknown nor a pass. */
   extra?: true;
-  /** A cluster has an item or an entry for each pod, so it pays to compile the schema. */
+  /** A cluster has an item or an entry for each pod, so it pays to compile the schema, which must accept no null. */
   perPod?: true;
   schema: z.ZodType<Item>;
   /** Two items with one key are copies of one object. */

@@ -71,17 +71,19 @@ export function setPart<Name extends PartName>(snapshot: Snapshot, name: Name, p
 /** Validates a page of raw items and cuts them to the allow-list, so that nothing else is kept. */
 export type FieldFilter<Name extends PartName> = (rawItems: readonly unknown[]) => ItemOf<Name>[];
 
+/** Compiling a schema takes as long as parsing about this many pods without it. */
+export const COMPILE_AFTER = 100;
 const compiled = derived((schema: z.ZodType) => z.compile(schema, { strict: true }));
 
 /** For the pages of one listing. Pods share what they have in common, so they must never be changed in place. */
 export function createFieldFilter<Name extends PartName>(name: Name): FieldFilter<Name> {
   const { schema, perPod, keep, label } = definitionOf(name);
-  const parser = perPod ? (compiled(schema) as typeof schema) : schema;
   let count = 0;
   let previous: ItemOf<Name> | undefined;
   const cut = (raw: unknown): ItemOf<Name> => {
     count++;
-    const parsed = parser.safeParse(withoutNulls(raw), { jitless: true });
+    const quick = perPod && count > COMPILE_AFTER ? (compiled(schema) as typeof schema).safeParse(raw) : undefined;
+    const parsed = quick?.success ? quick : schema.safeParse(withoutNulls(raw), { jitless: true });
     if (!parsed.success) {
       const [issue] = parsed.error.issues;
       throw new InputError(
