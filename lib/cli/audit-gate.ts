@@ -5,8 +5,6 @@ import { previewUnredacted } from '../analysis/preview/preview.js';
 import type { Proposal } from '../analysis/preview/proposal.js';
 import { type Redact, redactReport } from '../analysis/preview/redact.js';
 import { requireAnswers } from '../analysis/preview/require-answers.js';
-import { RULES } from '../engine/rules/index.js';
-import { fitsPattern } from '../model/findings/pattern.js';
 import type { Report, Unknown } from '../model/findings/types.js';
 import { isUnknown } from '../model/findings/unknowns.js';
 import { NO_ASFF_FOR_PREVIEW } from '../report/asff.js';
@@ -14,7 +12,7 @@ import { sortedUnique } from '../util/collections.js';
 import { InputError } from '../util/errors.js';
 import { auditSources, type Judge } from './audit-run.js';
 import type { FormatFlags } from './formats.js';
-import { noSuchRule } from './rules.js';
+import { rulesMatching } from './rule-names.js';
 import type { SourceFlags } from './sources.js';
 
 export interface GateFlags extends SourceFlags, FormatFlags {
@@ -25,15 +23,6 @@ export interface GateFlags extends SourceFlags, FormatFlags {
   baseline?: string;
   failOnUnknown?: string[];
   allowUnknown?: string[];
-}
-
-/** A misspelt rule would match nothing, and the gate would not do as it was told. */
-function rulesMatching(flag: string, patterns: readonly string[] = []): string[] {
-  return patterns.flatMap((pattern) => {
-    const names = RULES.map(({ name }) => name).filter((name) => fitsPattern(name, pattern));
-    if (names.length === 0) throw new InputError(`${flag}: ${noSuchRule(pattern)}`);
-    return names;
-  });
 }
 
 function checkFlags({ withManifests, withPlan, namespace, format, allowUnknown }: GateFlags): void {

@@ -1,12 +1,6 @@
 import type { Command } from 'commander';
 import { RULES } from '../engine/rules/index.js';
 import type { Report } from '../model/findings/types.js';
-import { renderAsff } from '../report/asff.js';
-import { renderHtml } from '../report/html.js';
-import { renderJson } from '../report/json.js';
-import { renderMarkdown } from '../report/markdown.js';
-import { renderSarif } from '../report/sarif.js';
-import { renderText } from '../report/text.js';
 import { formatOption, outputFile } from './options.js';
 import { emit, textOptions } from './output.js';
 import { packageVersion } from './package-root.js';
@@ -20,15 +14,18 @@ export interface FormatFlags extends OutputFlags {
   format: keyof typeof RENDERERS;
 }
 
+type Renderer = (report: Report, flags: OutputFlags) => Promise<string>;
+
 const RENDERERS = {
-  text: (report: Report, { output, verbose }: OutputFlags): string =>
-    renderText(report, { ...textOptions(output), verbose }),
-  json: renderJson,
-  html: renderHtml,
-  markdown: renderMarkdown,
-  sarif: (report: Report): string => renderSarif(report, { version: packageVersion(), rules: RULES }),
-  asff: renderAsff,
-};
+  text: async (report, { output, verbose }) =>
+    (await import('../report/text.js')).renderText(report, { ...textOptions(output), verbose }),
+  json: async (report) => (await import('../report/json.js')).renderJson(report),
+  html: async (report) => (await import('../report/html.js')).renderHtml(report),
+  markdown: async (report) => (await import('../report/markdown.js')).renderMarkdown(report),
+  sarif: async (report) =>
+    (await import('../report/sarif.js')).renderSarif(report, { version: packageVersion(), rules: RULES }),
+  asff: async (report) => (await import('../report/asff.js')).renderAsff(report),
+} satisfies Record<string, Renderer>;
 
 export function addReportOptions(command: Command): Command {
   return command
@@ -38,5 +35,5 @@ export function addReportOptions(command: Command): Command {
 }
 
 export async function writeReport(report: Report, flags: FormatFlags): Promise<void> {
-  await emit(RENDERERS[flags.format](report, flags), flags.output);
+  await emit(await RENDERERS[flags.format](report, flags), flags.output);
 }

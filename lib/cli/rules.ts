@@ -3,21 +3,15 @@ import type { Command } from 'commander';
 import { RULES } from '../engine/rules/index.js';
 import { Page } from '../report/page.js';
 import { InputError } from '../util/errors.js';
-import { nearestWord } from '../util/spelling.js';
 import { emit, textOptions } from './output.js';
 import { packagePath } from './package-root.js';
+import { noSuchRule } from './rule-names.js';
 
 function listRules(): string {
   const page = new Page(textOptions());
   const width = Math.max(...RULES.map(({ name }) => name.length)) + 2;
   for (const { name, reports } of RULES) page.paragraph(0, reports, { lead: page.colors.bold(name.padEnd(width)) });
   return page.toString();
-}
-
-export function noSuchRule(name: string): string {
-  const names = RULES.map((rule) => rule.name);
-  const near = names.filter((each) => each.includes(name) || each === nearestWord(name, names));
-  return `There is no rule ${name}. ${near.length > 0 ? `Did you mean ${near.join(' or ')}?` : '`eks-auditor rules` lists them.'}`;
 }
 
 function explainRule(name: string): string {

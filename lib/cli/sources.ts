@@ -2,7 +2,6 @@ import { type Command, Option } from 'commander';
 import { MEMBER_ROLE_NAME } from '../collect/cluster-role.js';
 import type { LeftOut, OnSnapshot } from '../collect/fleet-options.js';
 import { type Config, collectSettingsOf } from '../model/config/schema.js';
-import { readSnapshots } from '../model/snapshot/read.js';
 import type { Snapshot } from '../model/snapshot/snapshot.js';
 import { InputError } from '../util/errors.js';
 import { repeatable } from './options.js';
@@ -76,6 +75,7 @@ export function addSnapshotOption(command: Command): Command {
 }
 
 export async function fromFiles(paths: readonly string[], names: readonly string[] | undefined): Promise<Snapshot[]> {
+  const { readSnapshots } = await import('../model/snapshot/read.js');
   const { snapshots, warnings } = await readSnapshots(paths, tellIfSlow, packagePath('dist/cli/cli.js'));
   for (const warning of warnings) tell(`warning: ${warning}`);
   const missing = names?.find((name) => !snapshots.some((snapshot) => snapshot.name === name));

@@ -25,15 +25,13 @@ function takeFiles(
   }
 }
 
-/** False, with nothing done, on the main thread. */
-export function serveAsReader(): boolean {
-  if (parentPort) takeFiles(workerData as Work, readFile, (...result) => parentPort?.postMessage(result));
-  return parentPort !== null;
+export function serveAsReader(): void {
+  takeFiles(workerData as Work, readFile, (...result) => parentPort?.postMessage(result));
 }
 
 /**
- * Reads files on several cores. `program` must call `serveAsReader`. It stops at the first trouble, in any thread, and
- * leaves out what was not read, so that the caller meets each error itself, in the order of the files.
+ * Reads files on several cores. As a worker, `program` must call `serveAsReader`. It stops at the first trouble, in any
+ * thread, and leaves out what was not read, so that the caller meets each error itself, in the order of the files.
  */
 export async function readInThreads(
   files: FoundFile[],
