@@ -7,6 +7,9 @@ import { fileURLToPath } from 'node:url';
 
 export const CLI = fileURLToPath(new URL('../dist/cli/cli.js', import.meta.url));
 
+/** A machine that names extra CAs pays for them at every start, whatever the work. */
+export const NO_EXTRA_CAS = { NODE_EXTRA_CA_CERTS: undefined, AWS_CA_BUNDLE: undefined };
+
 /** One line of the results. */
 export interface Row {
   work: string;

@@ -9,10 +9,10 @@ import { scratchFile } from '../test/lab/harness/sandbox.js';
 import { tool } from '../test/lab/harness/tools.js';
 import { ClusterBuilder } from '../test/support/cluster.js';
 import { asKubectlPrints } from './full-size-pod.js';
-import { atMost, CLI, measure, type Row, sideBySide, type Usage } from './measure.js';
+import { atMost, CLI, measure, NO_EXTRA_CAS, type Row, sideBySide, type Usage } from './measure.js';
 
 const [PODS, NAMESPACES, NODES] = [5000, 100, 100];
-const ROUNDS = 3;
+const ROUNDS = 7;
 const PLANTED = 'webhook-backend-missing planted';
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
@@ -63,16 +63,8 @@ async function fill({ admin }: ApiServer): Promise<void> {
 }
 
 async function audit(config: string): Promise<Usage> {
-  const result = await measure([
-    process.execPath,
-    CLI,
-    'audit',
-    '--kubeconfig',
-    config,
-    '--no-aws',
-    '--format',
-    'json',
-  ]);
+  const flags = ['--kubeconfig', config, '--no-aws', '--format', 'json'];
+  const result = await measure([process.execPath, CLI, 'audit', ...flags], NO_EXTRA_CAS);
   const [report] = JSON.parse(result.stdout).clusters;
   const found = report.findings.map(({ rule, subject }) => `${rule} ${subject.name}`).join(', ');
   if (found !== PLANTED || !report.coverage.complete)

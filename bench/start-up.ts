@@ -1,15 +1,12 @@
 import { fileURLToPath } from 'node:url';
-import { atMost, CLI, measure, type Row, sideBySide, type Usage } from './measure.js';
+import { atMost, CLI, measure, NO_EXTRA_CAS, type Row, sideBySide, type Usage } from './measure.js';
 
 const ROUNDS = 21;
 /** It has a webhook with a CA to parse, and a fault with a fix to verify. */
 const SMALL_CLUSTER = fileURLToPath(new URL('../examples/fleet/checkout', import.meta.url));
 
-// Node reads extra CAs at every start, whatever it runs.
-const PLAIN_NODE = { NODE_EXTRA_CA_CERTS: undefined };
-
 async function audit(): Promise<Usage> {
-  const result = await measure([process.execPath, CLI, 'audit', '--snapshot', SMALL_CLUSTER], PLAIN_NODE);
+  const result = await measure([process.execPath, CLI, 'audit', '--snapshot', SMALL_CLUSTER], NO_EXTRA_CAS);
   if (!result.stdout.includes('CRITICAL webhook-port-blocked')) throw new Error('The fault was missed');
   return result;
 }
