@@ -7,3 +7,7 @@ export function locationOf(arn: string | null | undefined): {
   const [, partition, , region, accountId] = arn?.split(':') ?? [];
   return { partition, region, accountId };
 }
+
+export function roleName(arn: string): string {
+  return arn.slice(arn.lastIndexOf('/') + 1);
+}

@@ -5,14 +5,6 @@ export function capitalise(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-const NAME_AT_START = /^(Service|Deployment|Job|Pod|Secret|Calico|Cilium|Fargate|Karpenter|Kubernetes|Auto)\b/;
-
-/** Undoes `capitalise`, for a sentence that follows other words. A name keeps its capital. */
-export function continuing(sentence: string): string {
-  const isWord = /^[A-Z][a-z]*[ ,']/.test(sentence) && !NAME_AT_START.test(sentence);
-  return isWord ? sentence.charAt(0).toLowerCase() + sentence.slice(1) : sentence;
-}
-
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -2,9 +2,16 @@ import { KEEP_IN_CHART } from '../../engine/fixes/advice.js';
 import type { Prediction } from '../../engine/rules/rule.js';
 import type { Attribution } from '../../model/findings/cause.js';
 import type { Finding, Fix } from '../../model/findings/types.js';
-import { continuing } from '../../util/text.js';
 
 const IN_MANIFESTS = "If the manifests hold this object, change it there or in the chart's values before you install.";
+
+const NAME_AT_START = /^(Service|Deployment|Job|Pod|Secret|Calico|Cilium|Fargate|Karpenter|Kubernetes|Auto)\b/;
+
+/** Undoes `capitalise`, for a sentence that follows other words. A name keeps its capital. */
+function continuing(sentence: string): string {
+  const isWord = /^[A-Z][a-z]*[ ,']/.test(sentence) && !NAME_AT_START.test(sentence);
+  return isWord ? sentence.charAt(0).toLowerCase() + sentence.slice(1) : sentence;
+}
 
 /** A command cannot reach an object that does not exist yet, and the next install would undo it. */
 function forManifests(fix: Fix): Fix {

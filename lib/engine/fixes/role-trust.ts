@@ -1,5 +1,6 @@
 import type { Fix } from '../../model/findings/types.js';
 import type { PolicyDocument } from '../../model/snapshot/schemas/iam.js';
+import { roleName } from '../../util/arn.js';
 import { uniqueBy } from '../../util/collections.js';
 import { nameSome } from '../../util/text.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -9,10 +10,6 @@ import { advice } from './advice.js';
 import { command } from './shell.js';
 
 export const KEEP_IN_CODE = 'If Terraform or CloudFormation manages it, make the change there.';
-
-export function roleName(arn: string): string {
-  return arn.slice(arn.lastIndexOf('/') + 1);
-}
 
 export function accountNames(uses: readonly RoleUse[]): string {
   return nameSome(uses.map(({ account }) => qualifiedName(account)));

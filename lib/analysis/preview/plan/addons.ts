@@ -3,6 +3,8 @@ import type { ChangeKind } from '../../../engine/rules/rule.js';
 import { type Fields, isFields } from '../../../model/snapshot/files/listing.js';
 import { InputError } from '../../../util/errors.js';
 import { parseYamlDocuments } from '../../../util/yaml.js';
+import { isOfCluster } from './cluster.js';
+import type { Draft } from './draft.js';
 import { changedKeys } from './resources.js';
 import type { Change, Values } from './values.js';
 
@@ -51,10 +53,6 @@ function settingsOf(values: Values): Fields | undefined {
   }
 }
 
-export function differences(before: Fields, after: Fields): string[] {
-  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
-}
-
 function changesOnly({ resource, after }: Change, keys: RegExp): boolean {
   const isKnown = resource.action === 'update' && !after?.isUnknown('configuration_values');
   return isKnown && changedKeys(resource).every((key) => keys.test(key));
@@ -75,4 +73,13 @@ export function keepsAddon(change: Change): boolean {
   if (resource.action === 'delete') return before?.flag('preserve') === true;
   const settings = settingsChange(change);
   return settings ? isDeepStrictEqual(...settings) : changesOnly(change, /^preserve$/);
+}
+
+/** `apply` gives false for a change to the add-on that is still to be reported. */
+export function applyToAddon(draft: Draft, name: string, apply: (draft: Draft, change: Change) => boolean): void {
+  for (const change of draft.changing('aws_eks_addon')) {
+    const { before, resource } = change;
+    if (before?.text('addon_name') === name && isOfCluster(draft, before) && apply(draft, change))
+      draft.applied.add(resource);
+  }
 }

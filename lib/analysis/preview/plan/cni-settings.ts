@@ -2,9 +2,9 @@ import { cniOf } from '../../../engine/cluster/nodes/cni.js';
 import { daemonPods, qualifiedName } from '../../../engine/cluster/workloads/pods.js';
 import { type Fields, fieldsOf } from '../../../model/snapshot/files/listing.js';
 import type { Container, PodSpec } from '../../../model/snapshot/schemas/workloads.js';
-import { differences, settingsChange } from './addons.js';
-import { isOfCluster } from './cluster.js';
+import { applyToAddon, settingsChange } from './addons.js';
 import type { Draft } from './draft.js';
+import { differences } from './resources.js';
 import type { Change } from './values.js';
 
 /** The rules read these, and take one that is not set as the chart's default. */
@@ -74,9 +74,5 @@ function applySettings(draft: Draft, change: Change): boolean {
 }
 
 export function applyCniSettings(draft: Draft): void {
-  for (const change of draft.changing('aws_eks_addon')) {
-    const { before, resource } = change;
-    if (before?.text('addon_name') === 'vpc-cni' && isOfCluster(draft, before) && applySettings(draft, change))
-      draft.applied.add(resource);
-  }
+  applyToAddon(draft, 'vpc-cni', applySettings);
 }

@@ -4,9 +4,9 @@ import { fits } from '../../../engine/cluster/nodes/scheduling.js';
 import { DNS_SERVICE } from '../../../engine/cluster/workloads/dns.js';
 import { livePods, qualifiedName, workloadOf } from '../../../engine/cluster/workloads/pods.js';
 import { pod as podSchema } from '../../../model/snapshot/schemas/workloads.js';
-import { differences, settingsChange } from './addons.js';
-import { isOfCluster } from './cluster.js';
+import { applyToAddon, settingsChange } from './addons.js';
 import type { Draft } from './draft.js';
+import { differences } from './resources.js';
 import type { Change } from './values.js';
 
 const PLACEMENT = /^(nodeSelector|tolerations|affinity)$/;
@@ -33,9 +33,5 @@ function applyPlacement(draft: Draft, change: Change): boolean {
 }
 
 export function applyCoreDnsSettings(draft: Draft): void {
-  for (const change of draft.changing('aws_eks_addon')) {
-    const { before, resource } = change;
-    if (before?.text('addon_name') === 'coredns' && isOfCluster(draft, before) && applyPlacement(draft, change))
-      draft.applied.add(resource);
-  }
+  applyToAddon(draft, 'coredns', applyPlacement);
 }

@@ -2,7 +2,7 @@
 import type { ChangeKind } from '../../../engine/rules/rule.js';
 import { clausesOf } from '../../../engine/trust/iam-policy.js';
 import type { PolicyStatement } from '../../../model/snapshot/schemas/iam.js';
-import { locationOf } from '../../../util/arn.js';
+import { locationOf, roleName } from '../../../util/arn.js';
 import { type Draft, isChanging } from './draft.js';
 import { statementsOf, statementsOfText } from './policy-documents.js';
 import type { Change, Values } from './values.js';
@@ -42,10 +42,6 @@ const tellingActions: ActionsIn = (statement) =>
   TELLING_ACTIONS.filter((action) =>
     clausesOf(statement, { action }).some(({ element, holds }) => element === 'Action' && holds),
   );
-
-export function roleName(arn: string): string {
-  return arn.slice(arn.lastIndexOf('/') + 1);
-}
 
 function lacking(some: readonly string[], all: readonly string[]): string[] {
   return some.filter((each) => !all.includes(each));

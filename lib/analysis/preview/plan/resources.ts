@@ -114,8 +114,11 @@ export function isMarked(marks: unknown, path: readonly PathSegment[]): boolean 
 
 const COSMETIC = /^(tags|tags_all|description|timeouts|addon_version|modified_at|resolve_conflicts\w*)$/;
 
+export function differences(before: Fields, after: Fields): string[] {
+  return Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+}
+
 /** The arguments that an update changes, except those that decide no connection. */
 export function changedKeys({ before = {}, after = {} }: Resource): string[] {
-  const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
-  return keys.filter((key) => !COSMETIC.test(key) && !isDeepStrictEqual(before[key], after[key]));
+  return differences(before, after).filter((key) => !COSMETIC.test(key));
 }

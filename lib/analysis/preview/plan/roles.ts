@@ -1,22 +1,17 @@
 // The IAM roles of the nodes, of the cluster and of the controllers that keep it running.
+
 import type { Cluster } from '../../../engine/cluster/cluster.js';
 import type { Host } from '../../../engine/cluster/nodes/hosts.js';
 import { nodeRoles, withoutPath } from '../../../engine/cluster/nodes/node-roles.js';
 import { isMapped } from '../../../engine/cluster/nodes/role-mappings.js';
 import { daemonPods } from '../../../engine/cluster/workloads/pods.js';
 import { roleUses } from '../../../engine/cluster/workloads/role-trust.js';
+import { roleName } from '../../../util/arn.js';
 import { groupBy } from '../../../util/collections.js';
 import { ARN, mapRolesOf, setMapRoles } from './aws-auth.js';
 import { isOfCluster } from './cluster.js';
 import { type Draft, isDestroying } from './draft.js';
-import {
-  judgePermissions,
-  judgeSharedPolicies,
-  ROLE_TYPES,
-  type RoleInUse,
-  resourcesOfRole,
-  roleName,
-} from './permissions.js';
+import { judgePermissions, judgeSharedPolicies, ROLE_TYPES, type RoleInUse, resourcesOfRole } from './permissions.js';
 import { idsUsedBy } from './relevance.js';
 import { type Change, changeOf } from './values.js';
 

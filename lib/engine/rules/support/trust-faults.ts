@@ -1,14 +1,14 @@
 import { subjectLabel } from '../../../model/findings/identity.js';
 import type { Fix, Subject } from '../../../model/findings/types.js';
 import { wholeListing } from '../../../model/snapshot/schemas/credentials.js';
-import { locationOf } from '../../../util/arn.js';
+import { locationOf, roleName } from '../../../util/arn.js';
 import { nameSome } from '../../../util/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { STS } from '../../cluster/paths/credential-paths.js';
 import { findAssociation, findRole } from '../../cluster/workloads/credentials.js';
 import { type RoleUse, tokenSubject } from '../../cluster/workloads/role-trust.js';
 import { advice, eksCommand } from '../../fixes/advice.js';
-import { accountNames, roleName } from '../../fixes/role-trust.js';
+import { accountNames } from '../../fixes/role-trust.js';
 import { brokenIf, fail, type Outcome, unknown } from '../rule.js';
 import { affected, fact } from './evidence.js';
 import { AGENT } from './identity-agent.js';
