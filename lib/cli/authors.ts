@@ -56,18 +56,13 @@ async function lastChangeOf(
   return undefined;
 }
 
-/** For the errors that this cluster explains. */
-export async function lastChangesIn(
-  { errors }: Explanation,
+export async function lastChangesOf(
+  diagnoses: readonly Diagnosis[],
   snapshot: Snapshot,
   accessTo?: AccessTo,
 ): Promise<LastChanges> {
   const found: LastChanges = new Map();
-  for (const diagnosis of errors.flatMap(({ clusters }) => clusters)) {
-    const { cluster, arn, verdict } = diagnosis;
-    if (cluster === snapshot.name && arn === snapshot.arn && verdict === 'explained')
-      found.set(diagnosis, await lastChangeOf(diagnosis, snapshot, accessTo));
-  }
+  for (const diagnosis of diagnoses) found.set(diagnosis, await lastChangeOf(diagnosis, snapshot, accessTo));
   return found;
 }
 

@@ -47,9 +47,14 @@ export async function inClusters(fromText: Explanation, flags: SourceFlags & { n
   const { gaps } = await forEachSnapshot({ ...flags, destinations }, config, async (snapshot, _tags, accessTo) => {
     const now = judgedAt(snapshot, flags.now);
     explanation = explainInCluster(explanation, snapshot, { now, settings: auditSettingsOf(config) });
-    if (flags.snapshot) return;
-    const { lastChangesIn, withLastChanges } = await import('./authors.js');
-    const lastChanges = await lastChangesIn(explanation, snapshot, accessTo);
+    const explained = explanation.errors
+      .flatMap(({ clusters }) => clusters)
+      .filter(
+        ({ cluster, arn, verdict }) => cluster === snapshot.name && arn === snapshot.arn && verdict === 'explained',
+      );
+    if (flags.snapshot || explained.length === 0) return;
+    const { lastChangesOf, withLastChanges } = await import('./authors.js');
+    const lastChanges = await lastChangesOf(explained, snapshot, accessTo);
     // Other clusters may have been added in the meantime.
     explanation = withLastChanges(explanation, lastChanges);
   });

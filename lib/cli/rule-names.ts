@@ -4,7 +4,8 @@ import { InputError } from '../util/errors.js';
 import { nearestWord } from '../util/spelling.js';
 
 export function noSuchRule(name: string): string {
-  const near = RULE_NAMES.filter((each) => each.includes(name) || each === nearestWord(name, RULE_NAMES));
+  const nearest = nearestWord(name, RULE_NAMES);
+  const near = RULE_NAMES.filter((each) => each.includes(name) || each === nearest);
   return `There is no rule ${name}. ${near.length > 0 ? `Did you mean ${near.join(' or ')}?` : '`eks-auditor rules` lists them.'}`;
 }
 

@@ -14,9 +14,9 @@ import {
   checksPassed,
   clustersWorstFirst,
   everyFinding,
-  headlineOf,
   type Placed,
   placeOf,
+  verdictOf,
 } from './overview.js';
 import {
   assumptionLines,
@@ -107,7 +107,7 @@ export function pageData(report: Report): PageData {
   const incidentAt = new Map(incidents.flatMap(({ members }, index) => members.map((member) => [member, index])));
   return {
     generatedAt: report.generatedAt,
-    ...headlineOf(report),
+    ...verdictOf(report),
     caveats: caveatsOf(report),
     basis: comparisonBasis(report),
     findings: shown.map((finding, index) => ({ ...finding, incident: incidentAt.get(index) })),

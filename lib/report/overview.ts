@@ -100,7 +100,7 @@ export function caveatsOf(report: Report): Caveat[] {
   return [...comparisonTallies(report), ...coverage.map((text) => ({ text })), ...(suppressed > 0 ? [muted] : [])];
 }
 
-function verdictOf(report: Report): Verdict {
+export function verdictOf(report: Report): Verdict {
   const { clusters } = report;
   if (clusters.length === 0) {
     const title = unreadPlaces(report) > 0 ? 'Incomplete: no cluster could be read' : 'No cluster was found';

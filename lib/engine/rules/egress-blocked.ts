@@ -1,6 +1,6 @@
 import { subjectLabel } from '../../model/findings/identity.js';
 import type { Evidence, Fix } from '../../model/findings/types.js';
-import { sortedUnique, uniqueBy } from '../../util/collections.js';
+import { groupBy, sortedUnique, uniqueBy } from '../../util/collections.js';
 import { capitalise, nameSome } from '../../util/text.js';
 import { type Cluster, isComplete } from '../cluster/cluster.js';
 import { NO_IMAGES, NO_ROLES } from '../cluster/names/needed-names.js';
@@ -91,8 +91,9 @@ function pathsOf(cluster: Cluster): Path[] {
   const paths = DEPENDENCIES.flatMap((service) => pathsToService(cluster, service.callers(cluster, service), service));
   const causeOf = ({ trace }: Path): string => causeKey(faultyStep(trace));
   const blocked = paths.filter(({ now, trace }) => now && trace.verdict === 'blocked');
+  const byCause = groupBy(blocked, causeOf);
   const wasOpen = (pull: Path): boolean => {
-    const lost = dependenciesOn(blocked.filter((path) => causeOf(path) === causeOf(pull))).map(({ id }) => id);
+    const lost = dependenciesOn(byCause.get(causeOf(pull)) ?? []).map(({ id }) => id);
     return lost.includes('ecr.dkr') && lost.includes('ec2');
   };
   return [...paths, ...[TO_REGISTRY, TO_LAYERS].flatMap((stage) => pullPaths(cluster, stage, wasOpen))];

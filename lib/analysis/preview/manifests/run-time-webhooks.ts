@@ -120,6 +120,7 @@ export function withRunTimeWebhooks(
   const updating = [...rights.update].flatMap((account) => workloadsOf(given, account));
   const writers = servicesOf(clusterWith(given), updating).map(({ metadata }) => qualifiedName(metadata));
   const objects = given.map((object) => withRules(snapshot, object, writers));
+  if (rights.create.size === 0) return { objects, assumptions: [], unknowns: [] };
   const [before, after] = [createCluster(snapshot, options), clusterWith(objects)];
   const found = [...rights.create].map((account) => registeredBy(workloadsOf(objects, account), before, after));
   return {
